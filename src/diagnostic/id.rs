@@ -1,0 +1,110 @@
+//! Every diagnostic's id. The slug is also its entry in `docs/diagnostics.md` and its name in `ignore`.
+
+use super::Severity;
+
+macro_rules! ids {
+    ($($severity:ident { $($name:ident = $slug:literal,)* })*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum Id { $($($name,)*)* }
+
+        impl Id {
+            pub const ALL: &[Self] = &[$($(Self::$name,)*)*];
+
+            pub fn slug(self) -> &'static str {
+                match self { $($(Self::$name => $slug,)*)* }
+            }
+
+            pub fn severity(self) -> Severity {
+                match self { $($(Self::$name => Severity::$severity,)*)* }
+            }
+        }
+    };
+}
+
+ids! {
+    Error {
+        Usage = "usage",
+        Io = "io",
+        NotText = "not-text",
+        InvalidYaml = "invalid-yaml",
+        MergeConflict = "merge-conflict",
+        LimitExceeded = "limit-exceeded",
+        UnsafePath = "unsafe-path",
+        InvalidArchive = "invalid-archive",
+        UnknownKey = "unknown-key",
+        InvalidConfig = "invalid-config",
+        EmptyConfig = "empty-config",
+        KustomizationInput = "kustomization-input",
+        PlatformRequired = "platform-required",
+        OperatorGroup = "operator-group",
+        UnsupportedCatalog = "unsupported-catalog",
+        InvalidObject = "invalid-object",
+        InvalidBundle = "invalid-bundle",
+        MissingCrd = "missing-crd",
+        ReservedRole = "reserved-role",
+        UnsupportedInstallMode = "unsupported-install-mode",
+        KubeVersion = "kube-version",
+        InvalidWebhook = "invalid-webhook",
+        InvalidPatch = "invalid-patch",
+        NoMatch = "no-match",
+        ObjectClash = "object-clash",
+        RuleNotGranted = "rule-not-granted",
+        OutputOverlap = "output-overlap",
+        FileInTheWay = "file-in-the-way",
+        OtherSet = "other-set",
+        OperatorRemoval = "operator-removal",
+        InvalidCatalog = "invalid-catalog",
+        NotInCatalog = "not-in-catalog",
+        AmbiguousPackage = "ambiguous-package",
+        Unsolvable = "unsolvable",
+        NoUpgradeEdge = "no-upgrade-edge",
+        InvalidLock = "invalid-lock",
+        LockOutdated = "lock-outdated",
+        DigestMismatch = "digest-mismatch",
+        Registry = "registry",
+        InvalidImage = "invalid-image",
+        Offline = "offline",
+        Git = "git",
+        Internal = "internal",
+    }
+    Warning {
+        DuplicateKey = "duplicate-key",
+        DuplicateEntry = "duplicate-entry",
+        DroppedField = "dropped-field",
+        CorrectedField = "corrected-field",
+        InvalidRule = "invalid-rule",
+        ApiVersion = "api-version",
+        ConvertedCrd = "converted-crd",
+        UnreadableMetadata = "unreadable-metadata",
+        UnsupportedKind = "unsupported-kind",
+        SkippedFile = "skipped-file",
+        SampleResource = "sample-resource",
+        CrdNotShipped = "crd-not-shipped",
+        SecretData = "secret-data",
+        ForeignSubject = "foreign-subject",
+        ControlAnnotation = "control-annotation",
+        RuntimeApi = "runtime-api",
+        NeedsOlm = "needs-olm",
+        SccViolation = "scc-violation",
+        IgnoredSetting = "ignored-setting",
+        RegistryPoll = "registry-poll",
+        LiveOlmInstall = "live-olm-install",
+        UnlistedManifest = "unlisted-manifest",
+        UserAccessLost = "user-access-lost",
+        CrdBreaking = "crd-breaking",
+        UncheckedConstraint = "unchecked-constraint",
+        UnmetDependency = "unmet-dependency",
+        DeprecatedBundle = "deprecated-bundle",
+        ClusterScopedPermission = "cluster-scoped-permission",
+        MissingAccount = "missing-account",
+        MissingRole = "missing-role",
+        PodSecurity = "pod-security",
+    }
+}
+
+impl Id {
+    /// The ids that `ignore` may name: every warning, and the one error that can be a deliberate choice.
+    pub fn ignorable() -> impl Iterator<Item = Self> {
+        Self::ALL.iter().copied().filter(|id| id.severity() == Severity::Warning || *id == Self::RuleNotGranted)
+    }
+}

@@ -1,0 +1,171 @@
+//! What went wrong, where, and what to do about it.
+
+mod id;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub use id::Id;
+
+pub type Result<T> = std::result::Result<T, Diagnostic>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    Warning,
+    Error,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Warning => "warning",
+            Self::Error => "error",
+        }
+    }
+}
+
+/// A line and column, both from 1. Zero means unknown.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Pos {
+    pub line: u32,
+    pub column: u32,
+}
+
+impl Pos {
+    pub fn new(line: usize, column: usize) -> Self {
+        let clamp = |n| u32::try_from(n).unwrap_or(u32::MAX);
+        Self { line: clamp(line), column: clamp(column) }
+    }
+}
+
+/// A position in a file, named as the user would name it. The default place is nowhere.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place {
+    pub file: Arc<str>,
+    pub pos: Pos,
+}
+
+impl Place {
+    pub fn file(name: impl fmt::Display) -> Self {
+        Self { file: name.to_string().into(), pos: Pos::default() }
+    }
+
+    /// Another position in the same file, or this one if `pos` is unknown.
+    pub fn at(&self, pos: Pos) -> Self {
+        Self { file: self.file.clone(), pos: if pos.line == 0 { self.pos } else { pos } }
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.pos {
+            Pos { line: 0, .. } => write!(f, "{}", self.file),
+            Pos { line, column } => write!(f, "{}:{line}:{column}", self.file),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Diagnostic {
+    pub severity: Severity,
+    pub place: Place,
+    pub id: Id,
+    pub message: String,
+    pub help: String,
+}
+
+impl Id {
+    pub fn at(self, place: Place, message: impl Into<String>, help: impl Into<String>) -> Diagnostic {
+        Diagnostic { severity: self.severity(), place, id: self, message: message.into(), help: help.into() }
+    }
+}
+
+impl Diagnostic {
+    /// Points a diagnostic that has no place of its own at the setting that led to it.
+    pub fn or_at(mut self, place: &Place) -> Self {
+        if self.place.file.is_empty() {
+            self.place = place.clone();
+        }
+        self
+    }
+}
+
+/// Collects problems, so that one run reports all of them.
+#[derive(Clone, Debug, Default)]
+pub struct Diagnostics(Vec<Diagnostic>);
+
+impl Diagnostics {
+    pub fn add(&mut self, id: Id, place: Place, message: impl Into<String>, help: impl Into<String>) {
+        self.push(id.at(place, message, help));
+    }
+
+    pub fn push(&mut self, diagnostic: Diagnostic) {
+        self.0.push(diagnostic);
+    }
+
+    pub fn append(&mut self, mut other: Self) {
+        self.0.append(&mut other.0);
+    }
+
+    /// The value, or `None` once the error is recorded.
+    pub fn take<T>(&mut self, result: Result<T>) -> Option<T> {
+        result.map_err(|error| self.push(error)).ok()
+    }
+
+    /// Runs `step`, and keeps its value only if it reported no error.
+    pub fn strictly<T>(&mut self, step: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        let mut found = Self::default();
+        let value = step(&mut found).filter(|_| !found.failed());
+        self.append(found);
+        value
+    }
+
+    pub fn failed(&self) -> bool {
+        self.0.iter().any(|d| d.severity == Severity::Error)
+    }
+
+    pub fn ignore(&mut self, ids: &[Id]) {
+        self.0.retain(|d| !ids.contains(&d.id));
+    }
+
+    pub fn deny_warnings(&mut self) {
+        for diagnostic in &mut self.0 {
+            diagnostic.severity = Severity::Error;
+        }
+    }
+
+    pub fn or_at(self, place: &Place) -> Self {
+        Self(self.0.into_iter().map(|d| d.or_at(place)).collect())
+    }
+
+    /// Each problem once, by place, with errors last so that they stay on screen.
+    pub fn sorted(mut self) -> Vec<Diagnostic> {
+        self.0.sort();
+        self.0.dedup();
+        self.0
+    }
+}
+
+/// The candidate that `word` is most likely a slip for.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word: String = word.chars().take(100).flat_map(char::to_lowercase).collect();
+    let score = |candidate: &str| strsim::jaro_winkler(&word, &candidate.to_lowercase());
+    candidates.into_iter().map(|c| (score(c), c)).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, c)| c)
+}
+
+/// Words joined by commas for a message, cut short when there are many.
+pub fn listed(words: impl IntoIterator<Item = impl fmt::Display>) -> String {
+    const MOST: usize = 30;
+    let mut words = words.into_iter();
+    let shown = words.by_ref().take(MOST).map(|word| word.to_string()).collect::<Vec<_>>().join(", ");
+    match words.count() {
+        0 if shown.is_empty() => "none".into(),
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
+/// A count with its noun: "1 file", "2 files".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,85 @@
+//! An ordered parallel map over one budget of cores.
+//!
+//! Maps nest (configs, then bundles, then files), and a task may block on a directory lock or on a bundle that
+//! another task is parsing. A work-stealing pool would run unrelated tasks on top of a blocked one and could
+//! deadlock; here a thread only ever works on the map that it was started for.
+
+use std::num::NonZero;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicIsize, AtomicUsize, Ordering::Relaxed};
+use std::thread;
+
+use crate::diagnostic::Diagnostics;
+
+/// Enough for recursion over the deepest document that the reader lets through.
+const STACK_BYTES: usize = 8 << 20;
+
+static IDLE_CORES: LazyLock<AtomicIsize> = LazyLock::new(|| {
+    let asked = std::env::var("OLMRENDER_THREADS").ok().and_then(|text| text.parse().ok());
+    let cores = asked.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZero::get);
+    AtomicIsize::new(cores.min(256).cast_signed() - 1)
+});
+
+fn claim_core() -> bool {
+    IDLE_CORES.fetch_update(Relaxed, Relaxed, |idle| (idle > 0).then(|| idle - 1)).is_ok()
+}
+
+/// `task` of every item, in the items' order.
+pub fn map<'a, T: Sync, R: Send>(items: &'a [T], task: impl Fn(&'a T) -> R + Sync) -> Vec<R> {
+    let next = AtomicUsize::new(0);
+    let step = || {
+        let index = next.fetch_add(1, Relaxed);
+        items.get(index).map(|item| (index, task(item)))
+    };
+    let help = || {
+        let done: Vec<_> = std::iter::from_fn(&step).collect();
+        IDLE_CORES.fetch_add(1, Relaxed);
+        done
+    };
+    let mut done = Vec::with_capacity(items.len());
+    thread::scope(|scope| {
+        let mut helpers = Vec::new();
+        loop {
+            while next.load(Relaxed) + helpers.len() + 1 < items.len() && claim_core() {
+                // If no thread can be started, the core stays claimed and this thread does the work.
+                helpers.extend(thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, help));
+            }
+            let Some(result) = step() else { break };
+            done.push(result);
+        }
+        for helper in helpers {
+            IDLE_CORES.fetch_add(1, Relaxed);
+            done.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            IDLE_CORES.fetch_sub(1, Relaxed);
+        }
+    });
+    done.sort_unstable_by_key(|(index, _)| *index);
+    done.into_iter().map(|(_, result)| result).collect()
+}
+
+/// [`map`] for tasks that report problems.
+pub fn reporting<'a, T: Sync, R: Send>(
+    items: &'a [T],
+    found: &mut Diagnostics,
+    task: impl Fn(&'a T, &mut Diagnostics) -> R + Sync,
+) -> Vec<R> {
+    let run = |item| {
+        let mut own = Diagnostics::default();
+        (task(item, &mut own), own)
+    };
+    let collect = |(result, own)| {
+        found.append(own);
+        result
+    };
+    map(items, run).into_iter().map(collect).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn nested_maps_keep_order() {
+        let numbers: Vec<u32> = (0..50).collect();
+        let products = super::map(&numbers, |a| super::map(&numbers, |b| a * 50 + b));
+        assert_eq!(products.concat(), (0..2500).collect::<Vec<_>>());
+    }
+}

@@ -1,0 +1,23 @@
+//! Reads and writes YAML as Kubernetes means it.
+
+mod json;
+mod node;
+mod read;
+mod scalar;
+#[cfg(test)]
+mod tests;
+mod text;
+mod write;
+
+pub(crate) use node::map;
+pub use node::{Node, Value};
+pub use read::{read, read_from, read_unplaced};
+pub use text::{MAX_FILE_BYTES, decode, too_large};
+pub use write::{quote, stream, write};
+
+use crate::diagnostic::{Diagnostics, Place, Result};
+
+/// The documents of a file, in any encoding that we accept.
+pub fn load(bytes: &[u8], file: &Place, found: &mut Diagnostics) -> Result<Vec<Node>> {
+    read(&decode(bytes, file)?, file, found)
+}

@@ -1,0 +1,196 @@
+//! Writes block-style YAML that every reader, of version 1.1 or 1.2, reads back unchanged.
+//!
+//! Text is left plain only when it is certainly safe, and lines are never folded, so that a changed word is a
+//! one-line diff.
+
+use std::fmt::Write;
+
+use super::node::Entry;
+use super::{Node, Value};
+
+/// YAML allows an implicit key 1024 characters; some readers count bytes.
+const MAX_IMPLICIT_KEY: usize = 1000;
+
+/// Appends one document.
+pub fn write(node: &Node, out: &mut String) {
+    item(node, 0, out);
+}
+
+/// Several documents, each opened by `---`.
+pub fn stream<'a>(documents: impl IntoIterator<Item = &'a Node>) -> String {
+    let mut out = String::new();
+    for document in documents {
+        out.push_str("---\n");
+        write(document, &mut out);
+    }
+    out
+}
+
+/// Writes a node whose first line is already indented.
+fn item(node: &Node, depth: usize, out: &mut String) {
+    match &node.value {
+        Value::Map(entries) if !entries.is_empty() => map(entries, depth, out),
+        Value::List(items) if !items.is_empty() => list(items, depth, out),
+        _ => leaf(node, depth.max(1), out),
+    }
+}
+
+fn list(items: &[Node], depth: usize, out: &mut String) {
+    for (index, node) in items.iter().enumerate() {
+        if index > 0 {
+            indent(depth, out);
+        }
+        out.push_str("- ");
+        item(node, depth + 1, out);
+    }
+}
+
+fn map(entries: &[Entry], depth: usize, out: &mut String) {
+    for (index, (key, node)) in entries.iter().enumerate() {
+        if index > 0 {
+            indent(depth, out);
+        }
+        let start = out.len();
+        if style(key) == Style::Plain {
+            out.push_str(key)
+        } else {
+            quote(key, out)
+        }
+        if out.len() - start > MAX_IMPLICIT_KEY {
+            out.insert_str(start, "? ");
+            out.push('\n');
+            indent(depth, out);
+            out.push_str(": ");
+            item(node, depth + 1, out);
+            continue;
+        }
+        let nested = match &node.value {
+            Value::Map(entries) if !entries.is_empty() => depth + 1,
+            Value::List(items) if !items.is_empty() => depth,
+            _ => {
+                out.push_str(": ");
+                leaf(node, depth + 1, out);
+                continue;
+            }
+        };
+        out.push_str(":\n");
+        indent(nested, out);
+        item(node, nested, out);
+    }
+}
+
+fn leaf(node: &Node, depth: usize, out: &mut String) {
+    match &node.value {
+        Value::Null => out.push_str("null"),
+        Value::Bool(value) => out.push_str(if *value { "true" } else { "false" }),
+        Value::Number(number) => _ = write!(out, "{number}"),
+        Value::List(_) => out.push_str("[]"),
+        Value::Map(_) => out.push_str("{}"),
+        Value::Text(text) => match style(text) {
+            Style::Plain => out.push_str(text),
+            Style::Quoted => quote(text, out),
+            Style::Literal => literal(text, depth, out),
+        },
+    }
+    out.push('\n');
+}
+
+fn indent(depth: usize, out: &mut String) {
+    const SPACES: &str = "                                                                ";
+    let mut width = depth * 2;
+    while width > SPACES.len() {
+        out.push_str(SPACES);
+        width -= SPACES.len();
+    }
+    out.push_str(&SPACES[..width]);
+}
+
+fn literal(text: &str, depth: usize, out: &mut String) {
+    let (header, body) = text.strip_suffix('\n').map_or(("|-", text), |body| ("|", body));
+    out.push_str(header);
+    for line in body.split('\n') {
+        out.push('\n');
+        if !line.is_empty() {
+            indent(depth, out);
+            out.push_str(line);
+        }
+    }
+}
+
+/// Appends `text` in double quotes. The result is also a JSON string.
+pub fn quote(text: &str, out: &mut String) {
+    out.push('"');
+    let mut done = 0;
+    for (at, c) in text.char_indices().filter(|(_, c)| matches!(c, '"' | '\\') || is_unprintable(*c)) {
+        out.push_str(&text[done..at]);
+        done = at + c.len_utf8();
+        match c {
+            '"' => out.push_str("\\\""),
+            '\\' => out.push_str("\\\\"),
+            '\n' => out.push_str("\\n"),
+            '\t' => out.push_str("\\t"),
+            '\r' => out.push_str("\\r"),
+            _ => _ = write!(out, "\\u{:04X}", u32::from(c)),
+        }
+    }
+    out.push_str(&text[done..]);
+    out.push('"');
+}
+
+/// Characters that YAML forbids, or that version 1.1 takes for line breaks.
+fn is_unprintable(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{FEFF}' | '\u{FFFE}' | '\u{FFFF}')
+}
+
+#[derive(PartialEq)]
+enum Style {
+    Plain,
+    Quoted,
+    Literal,
+}
+
+fn style(text: &str) -> Style {
+    let bytes = text.as_bytes();
+    // Folds without an early exit, which lets the compiler test many bytes at once.
+    let (unusual, marks) = bytes.iter().fold((false, false), |(unusual, marks), byte| {
+        (unusual | !matches!(byte, b' '..=b'~'), marks | matches!(byte, b':' | b'#'))
+    });
+    if unusual {
+        let odd = bytes.iter().fold(false, |odd, byte| odd | !matches!(byte, b' '..=b'~' | b'\n' | b'\t'));
+        if odd && text.chars().any(|c| is_unprintable(c) && !matches!(c, '\n' | '\t')) {
+            return Style::Quoted;
+        }
+        if text.contains('\n') {
+            return if fits_literal(text) { Style::Literal } else { Style::Quoted };
+        }
+    }
+    let breaks_plain = text.ends_with(char::is_whitespace)
+        || (unusual && text.contains('\t'))
+        || (marks && (text.ends_with(':') || text.contains(": ") || text.contains(" #")));
+    if !breaks_plain && starts_as_text(text) { Style::Plain } else { Style::Quoted }
+}
+
+/// A literal block cannot start with white space, and an editor could strip it from the end of a line.
+fn fits_literal(text: &str) -> bool {
+    let bytes = text.as_bytes();
+    !text.starts_with([' ', '\t', '\n'])
+        && !text.ends_with([' ', '\t'])
+        && !text.ends_with("\n\n")
+        && memchr::memchr_iter(b'\n', bytes).all(|at| !matches!(bytes[at - 1], b' ' | b'\t'))
+}
+
+/// Whether no reader could take `text` for syntax, null, a boolean, a number or a date.
+fn starts_as_text(text: &str) -> bool {
+    const WORDS: [&str; 9] = ["y", "n", "on", "no", "yes", "off", "true", "null", "false"];
+    match text.as_bytes() {
+        [b'a'..=b'z' | b'A'..=b'Z', ..] => text.len() > 5 || !WORDS.iter().any(|word| text.eq_ignore_ascii_case(word)),
+        [b'/' | b'$' | b'(' | b'^', ..] => true,
+        [b'-', b' ', ..] | [b'-', b'-', b'-', ..] | [b'.', b'.', b'.', ..] => false,
+        [b'0'..=b'9' | b'-' | b'.', ..] => {
+            let numeric = |byte: u8| byte.is_ascii_hexdigit() || b"xXoOpPtTzZ_+-.,: ".contains(&byte);
+            let special = [".inf", "-.inf", ".nan", "-.nan"].iter().any(|word| text.eq_ignore_ascii_case(word));
+            !special && !text.bytes().all(numeric)
+        }
+        _ => false,
+    }
+}
