@@ -1,3 +1,4 @@
 mod diagnostic;
+mod k8s;
 mod parallel;
 mod yaml;

@@ -1,0 +1,14 @@
+//! What we know about Kubernetes itself: objects, their fields, names, RBAC and patches.
+
+pub mod conform;
+pub mod crd;
+pub mod image;
+pub mod names;
+mod object;
+pub mod patch;
+pub mod pod;
+pub mod rbac;
+pub mod schema;
+pub mod selector;
+
+pub use object::{Identity, Object, flatten};

@@ -1,0 +1,85 @@
+//! The rules for names, and stable ways to derive names that obey them.
+
+use std::fmt::Write;
+
+use sha2::{Digest, Sha256};
+
+pub const MAX_LABEL: usize = 63;
+pub const MAX_SUBDOMAIN: usize = 253;
+
+fn is_word(text: &str) -> bool {
+    let allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
+    !text.is_empty() && text.bytes().all(allowed) && !text.starts_with('-') && !text.ends_with('-')
+}
+
+/// An RFC 1123 label, as a namespace's name must be.
+pub fn is_label(name: &str) -> bool {
+    name.len() <= MAX_LABEL && is_word(name)
+}
+
+/// An RFC 1123 subdomain, as most objects' names must be.
+pub fn is_subdomain(name: &str) -> bool {
+    name.len() <= MAX_SUBDOMAIN && name.split('.').all(is_word)
+}
+
+/// The label closest to `text`.
+pub fn slug(text: &str) -> String {
+    let dashed = text.to_ascii_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    fit(dashed.trim_matches('-'), MAX_LABEL)
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().fold(String::with_capacity(bytes.len() * 2), |mut text, byte| {
+        _ = write!(text, "{byte:02x}");
+        text
+    })
+}
+
+/// `stem`, cut to leave room within `max` bytes for a hash of `identity`, and that hash.
+pub fn hashed(stem: &str, identity: &[&str], max: usize) -> String {
+    // The terminator keeps ("a", "bc") apart from ("ab", "c").
+    let digest = identity.iter().fold(Sha256::new(), |hash, part| hash.chain_update(part).chain_update([0]));
+    let hash = hex(&digest.finalize()[..5]);
+    let stem = &stem[..stem.floor_char_boundary(max - hash.len() - 1)];
+    format!("{}-{hash}", stem.trim_end_matches(['-', '.']))
+}
+
+/// `name` if it fits in `max` bytes, else its start and a hash of the whole.
+pub fn fit(name: &str, max: usize) -> String {
+    if name.len() <= max { name.into() } else { hashed(name, &[name], max) }
+}
+
+/// A Service's name for `<base>-<suffix>`: no dots, a letter first, and at most 63 characters.
+pub fn service(base: &str, suffix: &str) -> String {
+    let letter = if base.starts_with(|c: char| c.is_ascii_digit()) { "s-" } else { "" };
+    fit(&format!("{letter}{}-{suffix}", base.replace('.', "-")), MAX_LABEL)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_are_shortened_only_past_the_limit() {
+        for length in [62, 63] {
+            assert_eq!(fit(&"a".repeat(length), MAX_LABEL), "a".repeat(length));
+        }
+        let (first, second) = (fit(&"a".repeat(64), MAX_LABEL), fit(&"a".repeat(65), MAX_LABEL));
+        assert!(is_label(&first) && is_label(&second) && first != second);
+    }
+
+    #[test]
+    fn a_cut_never_leaves_a_dot_before_the_hash() {
+        assert!(is_subdomain(&fit(&format!("{}.{}", "a".repeat(51), "b".repeat(20)), MAX_LABEL)));
+    }
+
+    #[test]
+    fn identities_that_concatenate_alike_differ() {
+        assert_ne!(hashed("r", &["a", "bc"], MAX_LABEL), hashed("r", &["ab", "c"], MAX_LABEL));
+    }
+
+    #[test]
+    fn a_service_starts_with_a_letter() {
+        assert_eq!(service("3d.printer", "service"), "s-3d-printer-service");
+    }
+}

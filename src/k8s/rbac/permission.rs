@@ -1,0 +1,135 @@
+//! Single permissions, and sets of them that answer "is this allowed?" in constant time.
+
+use std::collections::HashSet;
+use std::fmt;
+
+use crate::yaml::Node;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Target<'a> {
+    /// `resource` may end in `/subresource`. With no `name`, every object.
+    Resource {
+        group: &'a str,
+        resource: &'a str,
+        name: Option<&'a str>,
+    },
+    Url(&'a str),
+    /// Whatever is in a role that the cluster supplies and whose rules we cannot see.
+    UnknownRole(&'a str),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Permission<'a> {
+    /// `None` is cluster-wide.
+    pub namespace: Option<&'a str>,
+    pub target: Target<'a>,
+    pub verb: &'a str,
+}
+
+impl<'a> Permission<'a> {
+    pub fn on(namespace: Option<&'a str>, verb: &'a str, group: &'a str, resource: &'a str) -> Self {
+        Self { namespace, verb, target: Target::Resource { group, resource, name: None } }
+    }
+}
+
+impl fmt::Display for Target<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Resource { group, resource, name } => {
+                write!(f, "{resource}{}{group}", if group.is_empty() { "" } else { "." })?;
+                name.map_or(Ok(()), |name| write!(f, " named {name}"))
+            }
+            Self::Url(url) => write!(f, "URL {url}"),
+            Self::UnknownRole(name) => write!(f, "the cluster's role {name}"),
+        }
+    }
+}
+
+/// Every permission that a `PolicyRule` grants when bound in `namespace`.
+pub fn expand<'a>(rule: &'a Node, namespace: Option<&'a str>) -> impl Iterator<Item = Permission<'a>> {
+    let named = &rule["resourceNames"];
+    let names = named.strings().map(Some).chain(named.is_empty().then_some(None));
+    let kinds = rule["apiGroups"].strings().flat_map(|group| rule["resources"].strings().map(move |r| (group, r)));
+    let resources = kinds
+        .flat_map(move |(group, resource)| names.clone().map(move |name| Target::Resource { group, resource, name }));
+    // A URL has no namespace, so only a cluster-wide binding grants one.
+    let urls = rule["nonResourceURLs"].strings().filter(move |_| namespace.is_none()).map(Target::Url);
+    let verbs = rule["verbs"].strings();
+    resources.chain(urls).flat_map(move |target| verbs.clone().map(move |verb| Permission { namespace, target, verb }))
+}
+
+#[derive(Default)]
+pub struct Permissions<'a> {
+    all: HashSet<Permission<'a>>,
+    /// Those of `all` that match by prefix or suffix, which a hash lookup cannot find.
+    patterns: Vec<Permission<'a>>,
+}
+
+impl<'a> Extend<Permission<'a>> for Permissions<'a> {
+    fn extend<I: IntoIterator<Item = Permission<'a>>>(&mut self, permissions: I) {
+        for permission in permissions {
+            let pattern = match permission.target {
+                Target::Resource { resource, .. } => resource.starts_with("*/"),
+                Target::Url(url) => url.ends_with('*'),
+                Target::UnknownRole(_) => false,
+            };
+            if self.all.insert(permission) && pattern {
+                self.patterns.push(permission);
+            }
+        }
+    }
+}
+
+impl<'a> FromIterator<Permission<'a>> for Permissions<'a> {
+    fn from_iter<I: IntoIterator<Item = Permission<'a>>>(permissions: I) -> Self {
+        let mut set = Self::default();
+        set.extend(permissions);
+        set
+    }
+}
+
+impl<'a> Permissions<'a> {
+    /// In no particular order.
+    pub fn iter(&self) -> impl Iterator<Item = Permission<'a>> {
+        self.all.iter().copied()
+    }
+
+    /// Whether this set grants `asked`. A `*` in the question is granted only by a `*`.
+    pub fn allows(&self, asked: Permission) -> bool {
+        self.all.contains(&asked) || self.has_wider(asked)
+    }
+
+    /// Whether some other permission of this set grants `asked`.
+    pub fn has_wider(&self, asked: Permission) -> bool {
+        let mut targets = vec![asked.target];
+        if let Target::Resource { group, resource, name } = asked.target {
+            let kinds = [(group, resource), (group, "*"), ("*", resource), ("*", "*")];
+            targets = kinds
+                .iter()
+                .flat_map(|&(group, resource)| [name, None].map(|name| Target::Resource { group, resource, name }))
+                .collect();
+            targets.dedup();
+        }
+        let namespaces = std::iter::once(None).chain(asked.namespace.map(Some));
+        let mut wider = namespaces.flat_map(|namespace| {
+            targets.iter().flat_map(move |&target| [asked.verb, "*"].map(|verb| Permission { namespace, target, verb }))
+        });
+        wider.any(|held| held != asked && self.all.contains(&held))
+            || self.patterns.iter().any(|&held| held != asked && pattern_grants(held, asked))
+    }
+}
+
+fn pattern_grants(held: Permission, asked: Permission) -> bool {
+    let target = match (held.target, asked.target) {
+        (Target::Url(pattern), Target::Url(url)) => url.starts_with(pattern.trim_end_matches('*')),
+        (Target::Resource { group, resource, name }, Target::Resource { group: g, resource: r, name: n }) => {
+            (group == "*" || group == g)
+                && (name.is_none() || name == n)
+                && r.split_once('/').is_some_and(|(_, subresource)| subresource == &resource[2..])
+        }
+        _ => false,
+    };
+    target
+        && (held.verb == "*" || held.verb == asked.verb)
+        && (held.namespace.is_none() || held.namespace == asked.namespace)
+}
