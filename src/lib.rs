@@ -1,4 +1,6 @@
+mod bundle;
 mod diagnostic;
 mod k8s;
 mod parallel;
+mod version;
 mod yaml;

@@ -1,0 +1,201 @@
+//! The ClusterServiceVersion, typed as far as we decide things from it.
+
+use std::collections::BTreeMap;
+
+use super::{Gvk, rules};
+use crate::diagnostic::{Diagnostics, Id, Place};
+use crate::k8s::conform::{Mode, conform};
+use crate::k8s::schema::Shape;
+use crate::k8s::{Object, names};
+use crate::yaml::Node;
+
+#[derive(Debug)]
+pub struct Csv {
+    pub name: String,
+    pub version: String,
+    pub place: Place,
+    pub annotations: Node,
+    pub min_kube_version: Node,
+    /// The install modes that are supported.
+    pub install_modes: Vec<String>,
+    pub permissions: Section,
+    pub cluster_permissions: Section,
+    /// Each with `name`, `spec` and perhaps `label`.
+    pub deployments: Vec<Node>,
+    pub webhooks: Vec<Node>,
+    pub owned_crds: Vec<Api>,
+    pub owned_services: Vec<Api>,
+    pub required: Vec<Api>,
+}
+
+/// Rules by service account. Several entries for one account are joined.
+pub type Section = BTreeMap<String, Vec<Node>>;
+
+/// An entry under `customresourcedefinitions` or `apiservicedefinitions`.
+#[derive(Debug)]
+pub struct Api {
+    /// `resource.group` for a CRD, and just the resource for an APIService.
+    pub name: String,
+    pub resource: String,
+    pub group: String,
+    pub version: String,
+    pub kind: String,
+    /// The entry itself, which for an APIService says where it is served.
+    pub entry: Node,
+    pub place: Place,
+}
+
+impl Api {
+    pub fn gvk(&self) -> Gvk {
+        Gvk { group: self.group.clone(), version: self.version.clone(), kind: self.kind.clone() }
+    }
+}
+
+impl Csv {
+    pub(super) fn read(mut object: Object, found: &mut Diagnostics) -> Self {
+        if object.api_version() != "operators.coreos.com/v1alpha1" {
+            let message = format!("this ClusterServiceVersion has the apiVersion `{}`", object.api_version());
+            found.add(
+                Id::ApiVersion,
+                object.at(&object.body["apiVersion"]),
+                message,
+                "use operators.coreos.com/v1alpha1",
+            );
+        }
+        conform(&mut object.body, &Shape::named("olm.ClusterServiceVersion"), Mode::Tidy, &object.place, found);
+        let mut reader = Reader { csv: &object, found };
+        reader.required(&object.body["metadata"], "name", "the CSV's metadata");
+        let spec = object.spec();
+        let strategy = &spec["install"]["spec"];
+        let (crds, services) = (&spec["customresourcedefinitions"], &spec["apiservicedefinitions"]);
+        let modes = spec["installModes"].items().iter().filter(|mode| mode["supported"].is_true());
+        let mut required = reader.apis(&crds["required"], true);
+        required.extend(reader.apis(&services["required"], false));
+        Self {
+            name: object.name().into(),
+            version: spec["version"].str().into(),
+            place: object.place.clone(),
+            annotations: object.annotations().clone(),
+            min_kube_version: spec["minKubeVersion"].clone(),
+            install_modes: modes.map(|mode| mode["type"].str().into()).collect(),
+            permissions: reader.section(&strategy["permissions"]),
+            cluster_permissions: reader.section(&strategy["clusterPermissions"]),
+            deployments: reader.deployments(&spec["install"]),
+            webhooks: spec["webhookdefinitions"].items().to_vec(),
+            owned_crds: reader.apis(&crds["owned"], true),
+            owned_services: reader.apis(&services["owned"], false),
+            required,
+        }
+    }
+
+    pub fn owned_apis(&self) -> impl Iterator<Item = &Api> {
+        self.owned_crds.iter().chain(&self.owned_services)
+    }
+
+    pub fn supports(&self, install_mode: &str) -> bool {
+        self.install_modes.iter().any(|mode| mode == install_mode)
+    }
+
+    /// The accounts that either section names, some of them twice.
+    pub fn accounts(&self) -> impl Iterator<Item = &str> {
+        self.permissions.keys().chain(self.cluster_permissions.keys()).map(String::as_str)
+    }
+
+    pub fn rules(&self) -> impl Iterator<Item = &Node> {
+        self.permissions.values().chain(self.cluster_permissions.values()).flatten()
+    }
+
+    pub fn at(&self, node: &Node) -> Place {
+        self.place.at(node.pos)
+    }
+}
+
+struct Reader<'a> {
+    csv: &'a Object,
+    found: &'a mut Diagnostics,
+}
+
+impl Reader<'_> {
+    fn invalid(&mut self, node: &Node, message: String, help: impl Into<String>) {
+        self.found.add(Id::InvalidBundle, self.csv.at(node), message, help);
+    }
+
+    fn required(&mut self, node: &Node, key: &str, what: &str) -> String {
+        if node[key].is_empty() {
+            self.invalid(
+                node,
+                format!("{what} has no `{key}`"),
+                format!("add `{key}`; OLM cannot install this either"),
+            );
+        }
+        node[key].str().into()
+    }
+
+    fn name(&mut self, node: &Node, key: &str, what: &str) -> String {
+        let name = self.required(node, key, what);
+        if !name.is_empty() && !names::is_subdomain(&name) {
+            self.invalid(
+                &node[key],
+                format!("`{name}` is not a valid name"),
+                "use lower-case letters, digits, `-` and `.`",
+            );
+        }
+        name
+    }
+
+    fn section(&mut self, entries: &Node) -> Section {
+        let mut section = Section::new();
+        for entry in entries.items() {
+            let mut rules = entry["rules"].clone();
+            rules::retain_valid(&mut rules, &self.csv.place, self.found);
+            let account = self.name(entry, "serviceAccountName", "this entry of permissions");
+            section.entry(account).or_default().extend_from_slice(rules.items());
+        }
+        section
+    }
+
+    fn deployments(&mut self, install: &Node) -> Vec<Node> {
+        if install["strategy"].text().is_some_and(|strategy| strategy != "deployment") || !install["spec"].is_map() {
+            self.invalid(
+                install,
+                "the CSV has no `deployment` install strategy".into(),
+                "add `spec.install`, with `strategy: deployment` and a `spec`",
+            );
+        }
+        let mut by_name = BTreeMap::new();
+        for deployment in install["spec"]["deployments"].items() {
+            let name = self.name(deployment, "name", "this deployment");
+            let spec = &deployment["spec"];
+            self.required(if spec.is_map() { spec } else { deployment }, "selector", "this deployment's spec");
+            let pod = &spec["template"]["spec"];
+            self.required(if pod.is_map() { pod } else { deployment }, "containers", "this deployment's pod");
+            if by_name.insert(name.clone(), deployment.clone()).is_some() {
+                let message = format!("the deployment {name} is defined twice; this later one wins");
+                self.found.add(Id::DuplicateEntry, self.csv.at(deployment), message, "remove one of the two");
+            }
+        }
+        by_name.into_values().collect()
+    }
+
+    fn apis(&mut self, entries: &Node, are_crds: bool) -> Vec<Api> {
+        let read = |entry: &Node| {
+            let name = entry["name"].str();
+            let (resource, group) =
+                if are_crds { name.split_once('.').unwrap_or_default() } else { (name, entry["group"].str()) };
+            if group.is_empty() {
+                let help = "name a CRD as `resource.group`, and give an APIService a `group`";
+                self.invalid(entry, format!("the API `{name}` has no group"), help);
+            }
+            Api {
+                name: name.into(),
+                resource: resource.into(),
+                group: group.into(),
+                version: self.required(entry, "version", "this API"),
+                kind: entry["kind"].str().into(),
+                entry: entry.clone(),
+                place: self.csv.at(entry),
+            }
+        };
+        entries.items().iter().map(read).collect()
+    }
+}

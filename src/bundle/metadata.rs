@@ -1,0 +1,44 @@
+//! The `metadata/` folder: the package's name, its properties and its dependencies.
+
+use super::{Files, Properties};
+use crate::diagnostic::{Diagnostics, Id};
+use crate::yaml;
+
+const PACKAGE: &str = "operators.operatorframework.io.bundle.package.v1";
+
+#[derive(Default)]
+pub struct Metadata {
+    pub package: Option<String>,
+    pub properties: Properties,
+}
+
+/// OLM parity: it looks for its three keys in every file, whatever the name, and passes over a file that is broken.
+pub fn read(files: &Files, found: &mut Diagnostics) -> Metadata {
+    let mut metadata = Metadata::default();
+    for (file, bytes) in files.metadata() {
+        let documents = yaml::load(bytes, &file, found).unwrap_or_else(|error| {
+            if error.id == Id::InvalidYaml || error.id == Id::NotText {
+                let message = format!("this file is passed over, with any dependencies in it: {}", error.message);
+                found.add(Id::UnreadableMetadata, error.place, message, error.help);
+            } else {
+                found.push(error);
+            }
+            Vec::new()
+        });
+        for document in &documents {
+            if let Some(package) = document["annotations"][PACKAGE].spelling().filter(|name| !name.is_empty()) {
+                metadata.package.get_or_insert_with(|| package.into());
+            }
+            for (key, needed) in [("properties", false), ("dependencies", true)] {
+                for entry in document[key].items() {
+                    let properties = &mut metadata.properties;
+                    if let Err(why) = if needed { properties.add_dependency(entry) } else { properties.add(entry) } {
+                        let message = format!("this entry of `{key}` is passed over: {why}");
+                        found.add(Id::UnreadableMetadata, file.at(entry.pos), message, "correct or remove the entry");
+                    }
+                }
+            }
+        }
+    }
+    metadata
+}

@@ -1,0 +1,134 @@
+//! An operator bundle, read as forgivingly as OLM reads it.
+
+mod csv;
+mod files;
+mod metadata;
+mod requirement;
+mod rules;
+mod shipped;
+
+pub use csv::{Api, Csv, Section};
+pub use files::{Files, Layout, is_manifest};
+pub use requirement::{Gvk, Offer, Properties, Requirement};
+pub use shipped::olm_installs;
+
+use crate::diagnostic::{Diagnostics, Id, Place, listed};
+use crate::k8s::{self, Object};
+use crate::{parallel, version, yaml};
+
+#[derive(Debug)]
+pub struct Bundle {
+    pub csv: Csv,
+    /// Everything but the CSV, valid for a current API server and with no namespace yet.
+    pub objects: Vec<Object>,
+    pub offer: Offer,
+    pub requires: Vec<Requirement>,
+    pub deprecated: bool,
+}
+
+impl Bundle {
+    pub fn read(files: &Files, found: &mut Diagnostics) -> Option<Self> {
+        let objects = found.strictly(|found| Some(read_objects(files, found)))?;
+        found.strictly(|found| {
+            let (csvs, others): (Vec<_>, Vec<_>) =
+                objects.into_iter().partition(|o| o.kind() == "ClusterServiceVersion");
+            let csv = Csv::read(only_csv(csvs, files, found)?, found);
+            let (unkinded, others): (Vec<_>, Vec<_>) =
+                others.into_iter().partition(|o| o.kind().is_empty() && files.layout == Layout::Flat);
+            let objects = shipped::accept(others, &csv, found);
+            check_owned_crds(&csv, &objects, files.layout, found);
+
+            let metadata = metadata::read(files, found);
+            let package_file = unkinded.iter().find_map(|object| object.body["packageName"].text());
+            let package = metadata.package.as_deref().or(package_file).unwrap_or_else(|| package_in(&csv.name)).into();
+            let Properties { mut apis, labels, mut requires, deprecated, .. } = metadata.properties;
+            apis.extend(objects.iter().filter(|object| object.is_crd()).flat_map(Gvk::of_crd));
+            apis.extend(csv.owned_apis().map(Api::gvk));
+            apis.sort();
+            apis.dedup();
+            for required in csv.required.iter().map(|api| Requirement::Api(api.gvk())) {
+                if !requires.contains(&required) {
+                    requires.push(required);
+                }
+            }
+            let offer = Offer { package, version: version::lenient(&csv.version), apis, labels };
+            Some(Self { csv, objects, offer, requires, deprecated })
+        })
+    }
+
+    pub fn crds(&self) -> impl Iterator<Item = &Object> {
+        self.objects.iter().filter(|object| object.is_crd())
+    }
+}
+
+fn read_objects(files: &Files, found: &mut Diagnostics) -> Vec<Object> {
+    let manifests = files.manifests(found);
+    let read = parallel::reporting(&manifests, found, |(place, bytes), found| {
+        let documents = yaml::load(bytes, place, found);
+        k8s::flatten(&found.take(documents).unwrap_or_default(), place)
+    });
+    read.into_iter().flatten().collect()
+}
+
+fn only_csv(mut csvs: Vec<Object>, files: &Files, found: &mut Diagnostics) -> Option<Object> {
+    if csvs.len() == 1 {
+        return csvs.pop();
+    }
+    let (place, message) = match csvs.get(1) {
+        None => (Place::file(&files.name), format!("{} holds no ClusterServiceVersion", files.name)),
+        Some(second) => {
+            let all = listed(csvs.iter().map(|csv| &csv.place));
+            (second.place.clone(), format!("{} holds more than one ClusterServiceVersion: {all}", files.name))
+        }
+    };
+    found.add(
+        Id::InvalidBundle,
+        place,
+        message,
+        "name the folder of one version: the one that holds `manifests/` or the CSV",
+    );
+    None
+}
+
+fn check_owned_crds(csv: &Csv, objects: &[Object], layout: Layout, found: &mut Diagnostics) {
+    let shipped: std::collections::HashSet<&str> = objects.iter().filter(|o| o.is_crd()).map(Object::name).collect();
+    for api in csv.owned_crds.iter().filter(|api| !shipped.contains(api.name.as_str())) {
+        let message = format!("{} owns the CRD {}, which the bundle does not hold", csv.name, api.name);
+        if layout == Layout::BareCsv {
+            found.add(
+                Id::CrdNotShipped,
+                api.place.clone(),
+                message,
+                "install the CRD yourself, or name the whole bundle",
+            );
+        } else {
+            found.add(
+                Id::MissingCrd,
+                api.place.clone(),
+                message,
+                "add the CRD beside the CSV, or correct the name here",
+            );
+        }
+    }
+}
+
+/// The package in a CSV name such as `etcd.v0.9.4` or `etcd-v0.9.4`.
+fn package_in(csv_name: &str) -> &str {
+    let starts_version = |at: &usize| {
+        let rest = &csv_name[at + 1..];
+        let number = rest.strip_prefix('v').unwrap_or(rest);
+        let after = number.trim_start_matches(|c: char| c.is_ascii_digit());
+        after.len() < number.len() && (after.starts_with('.') || csv_name[*at..].starts_with('.'))
+    };
+    csv_name.match_indices(['.', '-']).map(|(at, _)| at).find(starts_version).map_or(csv_name, |at| &csv_name[..at])
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_package_is_the_csv_name_less_its_version() {
+        for name in ["k8s-3d.v1.2.3", "k8s-3d.1.2.3-rc.1", "k8s-3d-v1.2.3", "k8s-3d.v2", "k8s-3d"] {
+            assert_eq!(super::package_in(name), "k8s-3d", "{name}");
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! What a bundle offers to other bundles and needs from them, as bundles and catalogs both declare it.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::diagnostic::listed;
+use crate::k8s::Object;
+use crate::version::{self, Grammar, Range, Version};
+use crate::yaml::Node;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Gvk {
+    pub group: String,
+    pub version: String,
+    pub kind: String,
+}
+
+impl Gvk {
+    fn read(value: &Node) -> Result<Self, String> {
+        Ok(Self { group: value["group"].str().into(), version: field(value, "version")?, kind: field(value, "kind")? })
+    }
+
+    pub fn of_crd(crd: &Object) -> impl Iterator<Item = Self> {
+        let spec = crd.spec();
+        spec["versions"].items().iter().map(|version| Self {
+            group: spec["group"].str().into(),
+            version: version["name"].str().into(),
+            kind: spec["names"]["kind"].str().into(),
+        })
+    }
+
+    /// Whether `name` is this API as `resource.group` or `Kind.group`. Catalogs give only kinds, so the resource is
+    /// matched by the rules for plurals that CRD generators follow.
+    pub fn is_named(&self, name: &str) -> bool {
+        let Some((resource, group)) = name.split_once('.') else { return false };
+        let (resource, kind) = (resource.to_lowercase(), self.kind.to_lowercase());
+        let regular = resource.strip_prefix(&kind).is_some_and(|ending| matches!(ending, "" | "s" | "es"));
+        let irregular = [("y", "ies"), ("ex", "ices"), ("is", "es"), ("f", "ves")]
+            .iter()
+            .any(|(one, many)| kind.strip_suffix(one).is_some_and(|stem| resource.strip_suffix(many) == Some(stem)));
+        group == self.group && (regular || irregular)
+    }
+}
+
+impl fmt::Display for Gvk {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}.{}", self.kind, self.version, self.group)
+    }
+}
+
+impl From<Gvk> for String {
+    fn from(gvk: Gvk) -> Self {
+        gvk.to_string()
+    }
+}
+
+impl TryFrom<String> for Gvk {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match text.splitn(3, '.').collect::<Vec<_>>()[..] {
+            [kind, version, group] => Ok(Self { group: group.into(), version: version.into(), kind: kind.into() }),
+            _ => Err(format!("`{text}` is not Kind.version.group")),
+        }
+    }
+}
+
+/// What one bundle can meet a requirement with.
+#[derive(Clone, Debug, Default)]
+pub struct Offer {
+    pub package: String,
+    pub version: Option<Version>,
+    pub apis: Vec<Gvk>,
+    pub labels: Vec<String>,
+}
+
+/// A test that some one bundle of the set must pass. The lock stores these.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Requirement {
+    Package { name: String, range: String },
+    Api(Gvk),
+    Label(String),
+    All(Vec<Requirement>),
+    Any(Vec<Requirement>),
+    Not(Vec<Requirement>),
+    Cel(String),
+}
+
+impl Requirement {
+    fn package(value: &Node) -> Result<Self, String> {
+        let name = field(value, "packageName").or_else(|_| field(value, "name"))?;
+        let range = field(value, "versionRange").or_else(|_| field(value, "version"))?;
+        match Range::parse(&range, Grammar::Bundle) {
+            Some(_) => Ok(Self::Package { name, range }),
+            None => Err(format!("`{range}` is not a version range")),
+        }
+    }
+
+    fn constraint(value: &Node) -> Result<Self, String> {
+        let inner = |node: &Node| node["constraints"].items().iter().map(Self::constraint).collect::<Result<_, _>>();
+        let read = |(key, node): (&str, &Node)| match key {
+            "package" => Some(Self::package(node)),
+            "gvk" => Some(Gvk::read(node).map(Self::Api)),
+            "all" => Some(inner(node).map(Self::All)),
+            "any" => Some(inner(node).map(Self::Any)),
+            "not" => Some(inner(node).map(Self::Not)),
+            "cel" => Some(field(node, "rule").map(Self::Cel)),
+            _ => None,
+        };
+        let known = value.entries().filter(|(_, node)| !node.is_null()).find_map(read);
+        known.unwrap_or_else(|| Err("a constraint needs one of package, gvk, all, any, not and cel".into()))
+    }
+
+    /// Whether this holds, given the answer for each package, API and label in it. `None` if that depends on CEL.
+    pub fn holds(&self, leaf: &impl Fn(&Self) -> bool) -> Option<bool> {
+        let any_is = |of: &[Self], wanted: bool| {
+            let answers: Vec<_> = of.iter().map(|inner| inner.holds(leaf)).collect();
+            if answers.contains(&Some(wanted)) { Some(true) } else { (!answers.contains(&None)).then_some(false) }
+        };
+        match self {
+            Self::All(of) => any_is(of, false).map(|failed| !failed),
+            Self::Any(of) => any_is(of, true),
+            Self::Not(of) => any_is(of, true).map(|held| !held),
+            Self::Cel(_) => None,
+            _ => Some(leaf(self)),
+        }
+    }
+
+    /// What CEL would decide is given the benefit of the doubt.
+    pub fn is_met_by(&self, offer: &Offer) -> bool {
+        let leaf = |leaf: &Self| match leaf {
+            Self::Package { name, range } => {
+                let in_range =
+                    |version| Range::parse(range, Grammar::Bundle).is_some_and(|range| range.contains(version));
+                *name == offer.package && offer.version.as_ref().is_some_and(in_range)
+            }
+            Self::Api(gvk) => offer.apis.contains(gvk),
+            Self::Label(label) => offer.labels.contains(label),
+            _ => false,
+        };
+        self.holds(&leaf).unwrap_or(true)
+    }
+
+    /// Whether only a CEL rule could say which bundle is meant.
+    pub fn is_unchecked(&self) -> bool {
+        self.holds(&|_| false).is_none()
+    }
+
+    pub fn has_cel(&self) -> bool {
+        match self {
+            Self::All(of) | Self::Any(of) | Self::Not(of) => of.iter().any(Self::has_cel),
+            other => matches!(other, Self::Cel(_)),
+        }
+    }
+}
+
+impl fmt::Display for Requirement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Package { name, range } => write!(f, "package {name} {range}"),
+            Self::Api(gvk) => write!(f, "API {gvk}"),
+            Self::Label(label) => write!(f, "label {label}"),
+            Self::All(of) => write!(f, "all of ({})", listed(of)),
+            Self::Any(of) => write!(f, "any of ({})", listed(of)),
+            Self::Not(of) => write!(f, "none of ({})", listed(of)),
+            Self::Cel(rule) => write!(f, "cel `{rule}`"),
+        }
+    }
+}
+
+/// The sum of a list of `{type, value}` entries.
+#[derive(Debug, Default)]
+pub struct Properties {
+    pub version: Option<Version>,
+    pub apis: Vec<Gvk>,
+    pub labels: Vec<String>,
+    pub requires: Vec<Requirement>,
+    pub deprecated: bool,
+}
+
+impl Properties {
+    pub fn add(&mut self, property: &Node) -> Result<(), String> {
+        let value = &property["value"];
+        match property["type"].str() {
+            "olm.package" => self.version = version::lenient(&field(value, "version")?),
+            "olm.gvk" => self.apis.push(Gvk::read(value)?),
+            "olm.label" => self.labels.push(field(value, "label")?),
+            "olm.deprecated" => self.deprecated = true,
+            other => return self.require(other.strip_suffix(".required").unwrap_or(other), value),
+        }
+        Ok(())
+    }
+
+    /// In `dependencies`, the types that elsewhere offer something require it.
+    pub fn add_dependency(&mut self, dependency: &Node) -> Result<(), String> {
+        let kind = dependency["type"].str();
+        self.require(kind.strip_suffix(".required").unwrap_or(kind), &dependency["value"])
+    }
+
+    fn require(&mut self, kind: &str, value: &Node) -> Result<(), String> {
+        let requirement = match kind {
+            "olm.package" => Requirement::package(value)?,
+            "olm.gvk" => Requirement::Api(Gvk::read(value)?),
+            "olm.label" => Requirement::Label(field(value, "label")?),
+            "olm.constraint" => Requirement::constraint(value)?,
+            _ => return Ok(()),
+        };
+        if !self.requires.contains(&requirement) {
+            self.requires.push(requirement);
+        }
+        Ok(())
+    }
+}
+
+fn field(value: &Node, key: &str) -> Result<String, String> {
+    value[key].spelling().filter(|text| !text.is_empty()).map(String::from).ok_or_else(|| format!("it has no `{key}`"))
+}
