@@ -1,4 +1,5 @@
 mod bundle;
+mod config;
 mod diagnostic;
 mod k8s;
 mod parallel;

@@ -1,0 +1,102 @@
+//! OperatorGroups: which namespaces the operators of a namespace watch.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Input;
+use crate::config::operators::check_namespace;
+use crate::config::{Operator, Policy, Watch};
+use crate::diagnostic::{Diagnostics, Id, Place, listed};
+use crate::k8s::{Object, selector};
+
+#[derive(Debug)]
+pub struct Group {
+    pub name: String,
+    pub namespace: String,
+    pub watch: Watch,
+    pub place: Place,
+    /// Whether the group itself passes through, for an OLM that will then make its roles.
+    pub kept_for_olm: bool,
+}
+
+/// Gives each operator its group's watch, and returns the groups in use.
+pub fn join_groups(
+    input: &mut Input,
+    operators: &mut [Operator],
+    olm_namespaces: &BTreeSet<String>,
+    found: &mut Diagnostics,
+) -> Vec<Group> {
+    let objects = std::mem::take(&mut input.groups);
+    let mut by_namespace: BTreeMap<&str, Vec<&Object>> = BTreeMap::new();
+    for object in &objects {
+        by_namespace.entry(object.namespace()).or_default().push(object);
+    }
+    let mut groups = Vec::new();
+    for (namespace, objects) in by_namespace {
+        let object = objects[0];
+        if let Some(second) = objects.get(1) {
+            let message = format!(
+                "the namespace {namespace} has more than one OperatorGroup: {}",
+                listed(objects.iter().map(|o| o.name()))
+            );
+            found.add(Id::OperatorGroup, second.place.clone(), message, "keep exactly one");
+        }
+        // OLM v1 does not read groups.
+        let joins = |operator: &&mut Operator| {
+            operator.namespace == namespace && operator.request().is_none_or(|r| r.policy == Policy::Channel)
+        };
+        let members: Vec<&mut Operator> = operators.iter_mut().filter(joins).collect();
+        let kept_for_olm = olm_namespaces.contains(namespace);
+        if kept_for_olm || members.is_empty() {
+            input.others.push(object.clone());
+        }
+        if members.is_empty() {
+            if !kept_for_olm && !found.failed() {
+                let message = format!("no operator is in the OperatorGroup {}, so it is passed through", object.name());
+                found.add(Id::IgnoredSetting, object.place.clone(), message, "remove it unless the cluster runs OLM");
+            }
+            continue;
+        }
+        let watch = watch(object, &input.others, found);
+        for member in members {
+            member.watch.get_or_insert_with(|| (watch.clone(), object.place.clone()));
+        }
+        groups.push(Group {
+            name: object.name().into(),
+            namespace: namespace.into(),
+            watch,
+            place: object.place.clone(),
+            kept_for_olm,
+        });
+    }
+    groups
+}
+
+fn watch(group: &Object, others: &[Object], found: &mut Diagnostics) -> Watch {
+    let (targets, selector) = (&group.spec()["targetNamespaces"], &group.spec()["selector"]);
+    if targets.strings().any(|name| !name.is_empty()) {
+        for target in targets.items() {
+            check_namespace(target.str(), &group.at(target), found);
+        }
+        return Watch::of(targets.strings(), group.namespace());
+    }
+    if !targets.is_empty() || selector::is_empty(selector) {
+        return Watch::All;
+    }
+    let selected = |namespace: &&Object| {
+        let mut labels = namespace.labels().clone();
+        labels.set("kubernetes.io/metadata.name", namespace.name());
+        selector::matches(selector, &labels)
+    };
+    let names: Vec<&str> =
+        others.iter().filter(|object| object.is_namespace()).filter(selected).map(Object::name).collect();
+    if names.is_empty() {
+        let message = format!("the selector of the OperatorGroup {} matches no Namespace in the input", group.name());
+        found.add(
+            Id::OperatorGroup,
+            group.at(selector),
+            message,
+            "add the Namespace objects to the input, or use `targetNamespaces`",
+        );
+    }
+    Watch::of(names, group.namespace())
+}

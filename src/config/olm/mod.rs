@@ -1,0 +1,100 @@
+//! OLM's own objects as config. They are known by group and kind: Dapr and Knative have a Subscription too.
+
+mod group;
+mod subscription;
+
+use std::collections::HashMap;
+
+pub use group::{Group, join_groups};
+pub use subscription::{namespace, operator, package, range, warn_of_selector};
+
+use crate::diagnostic::{Diagnostics, Id, Place};
+use crate::k8s::Object;
+use crate::k8s::conform::{Mode, conform};
+use crate::k8s::schema::Shape;
+use crate::yaml::{Node, Value};
+
+const V0: &str = "operators.coreos.com";
+const V1: &str = "olm.operatorframework.io";
+
+/// The input's objects by what they mean to us.
+#[derive(Default)]
+pub struct Input {
+    /// Subscriptions and ClusterExtensions.
+    pub installs: Vec<Object>,
+    pub groups: Vec<Object>,
+    pub catalog_sources: Vec<Object>,
+    pub cluster_catalogs: Vec<Object>,
+    pub others: Vec<Object>,
+}
+
+impl Input {
+    pub fn sort(objects: Vec<Object>, respelled: bool, found: &mut Diagnostics) -> Self {
+        let mut input = Self::default();
+        let mut seen: HashMap<_, Object> = HashMap::new();
+        for object in objects {
+            let Some(mut object) = found.take(object.complete()) else { continue };
+            if let Some(first) = seen.insert(object.identity(), object.clone()) {
+                if first.body != object.body {
+                    let message = format!("{} is also at {}, and the two differ", object.identity(), first.place);
+                    found.add(Id::ObjectClash, object.place, message, "remove one of the two");
+                }
+                continue;
+            }
+            let (list, shape) = match (object.group(), object.kind()) {
+                (V0, "Subscription") => (&mut input.installs, "olm.Subscription"),
+                (V0, "OperatorGroup") => (&mut input.groups, "olm.OperatorGroup"),
+                (V0, "CatalogSource") => (&mut input.catalog_sources, "olm.CatalogSource"),
+                (V1, "ClusterExtension") => (&mut input.installs, "olm.ClusterExtension"),
+                (V1, "ClusterCatalog") => (&mut input.cluster_catalogs, "olm.ClusterCatalog"),
+                _ => {
+                    input.others.push(object);
+                    continue;
+                }
+            };
+            let prepared = found.strictly(|found| {
+                spell_versions(&mut object, respelled, found);
+                conform(&mut object.body, &Shape::named(shape), Mode::Tidy, &object.place, found);
+                if object.group() == V0 && object.namespace().is_empty() {
+                    let message = format!("{} has no namespace", object.identity());
+                    found.add(
+                        Id::InvalidConfig,
+                        object.place.clone(),
+                        message,
+                        "set `metadata.namespace`, here or in the kustomization",
+                    );
+                }
+                Some(object)
+            });
+            list.extend(prepared);
+        }
+        input
+    }
+
+    /// The first place that shows this input to be for OpenShift.
+    pub fn names_openshift(&self) -> Option<Place> {
+        self.installs.iter().chain(&self.catalog_sources).chain(&self.groups).find_map(|object| {
+            let namespaces = [&object.body["metadata"]["namespace"], &object.spec()["sourceNamespace"]];
+            namespaces.into_iter().find(|node| node.str() == "openshift-marketplace").map(|node| object.at(node))
+        })
+    }
+}
+
+/// `channel: 4.10` means the text `4.10`, unless kustomize has had the chance to make it `4.1`.
+fn spell_versions(object: &mut Object, respelled: bool, found: &mut Diagnostics) {
+    let mut spell = |node: &mut Node| {
+        if node.float().is_some() && respelled {
+            let message = format!("{node} is a number, and kustomize turns a channel or version such as 4.10 into 4.1");
+            found.add(Id::InvalidConfig, object.place.at(node.pos), message, "quote it");
+        } else if node.float().is_some() {
+            node.value = Value::Text(node.spelling().unwrap_or_default().into());
+        }
+    };
+    let paths: [&[&str]; 3] =
+        [&["spec", "channel"], &["spec", "source", "catalog", "version"], &["spec", "source", "catalog", "channels"]];
+    for path in paths {
+        let Some(node) = object.body.path_mut(path) else { continue };
+        spell(node);
+        node.children_mut().for_each(&mut spell);
+    }
+}

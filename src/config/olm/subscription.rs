@@ -1,0 +1,139 @@
+//! A Subscription or a ClusterExtension as an operator.
+
+use super::Input;
+use crate::config::operators::check_namespace;
+use crate::config::{Catalog, Operator, Policy, Request, Source, Watch, catalogs};
+use crate::diagnostic::{Diagnostics, Id, Place, listed};
+use crate::k8s::{Object, selector};
+use crate::version::{Grammar, Range};
+use crate::yaml::Node;
+
+/// The namespaces that OLM ships with an OperatorGroup for all namespaces.
+const GLOBAL_NAMESPACES: [&str; 2] = ["openshift-operators", "operators"];
+
+pub fn namespace(object: &Object) -> &str {
+    object.spec()["namespace"].text().unwrap_or(object.namespace())
+}
+
+pub fn package(object: &Object) -> &str {
+    object.spec()["name"].text().unwrap_or(object.spec()["source"]["catalog"]["packageName"].str())
+}
+
+/// `catalog`, if given, stands in for the object's own choice of catalog.
+pub fn operator(
+    object: &Object,
+    input: &Input,
+    catalogs: &[Catalog],
+    catalog: Option<&str>,
+    found: &mut Diagnostics,
+) -> Option<Operator> {
+    let is_subscription = object.kind() == "Subscription";
+    if package(object).is_empty() {
+        let key = if is_subscription { "spec.name" } else { "spec.source.catalog.packageName" };
+        found.add(
+            Id::InvalidConfig,
+            object.place.clone(),
+            format!("{} names no package", object.identity()),
+            format!("set `{key}`"),
+        );
+        return None;
+    }
+    let spec = object.spec();
+    let (catalog, catalog_namespace) = (catalog.or(spec["source"].text()), spec["sourceNamespace"].text());
+    let mut request = Request {
+        package: package(object).into(),
+        catalogs: found
+            .take(catalogs::named(catalogs, catalog, catalog_namespace, object.at(&spec["source"])))
+            .unwrap_or_default(),
+        place: object.place.clone(),
+        ..Request::default()
+    };
+    let (watch, config) = if is_subscription {
+        subscription(object, &mut request, found);
+        (implied_watch(object, input, found), &spec["config"])
+    } else {
+        extension(object, catalogs, &mut request, found);
+        let inline = &spec["config"]["inline"];
+        let watch = inline["watchNamespace"].text().map(|watched| {
+            let place = object.at(&inline["watchNamespace"]);
+            check_namespace(watched, &place, found);
+            (Watch::of([watched], namespace(object)), place)
+        });
+        (watch, &inline["deploymentConfig"])
+    };
+    warn_of_selector(config, &object.place, found);
+    let operator = Operator::new(object.name(), namespace(object), Source::Package(request), object.place.clone());
+    Some(Operator { watch, configs: vec![config.clone()], ..operator })
+}
+
+fn subscription(object: &Object, request: &mut Request, found: &mut Diagnostics) {
+    let (spec, installed) = (object.spec(), &object.body["status"]["installedCSV"]);
+    if let Some(csv) = installed.text() {
+        let message = format!(
+            "OLM has installed {csv}: it will revert the rendered Deployment, and deleting its CSV deletes the operator"
+        );
+        found.add(
+            Id::LiveOlmInstall,
+            object.at(installed),
+            message,
+            "follow the cutover in docs/cutover.md before you sync",
+        );
+    }
+    let manual = spec["installPlanApproval"].str() == "Manual";
+    request.channels = spec["channel"].text().map(String::from).into_iter().collect();
+    request.start = installed.text().or(spec["startingCSV"].text().filter(|_| manual)).map(String::from);
+}
+
+/// The watch of a Subscription whose namespace has no OperatorGroup in the input.
+fn implied_watch(object: &Object, input: &Input, found: &mut Diagnostics) -> Option<(Watch, Place)> {
+    let namespace = object.namespace();
+    if input.groups.iter().any(|group| group.namespace() == namespace) {
+        return None;
+    }
+    if !GLOBAL_NAMESPACES.contains(&namespace) {
+        let message =
+            format!("the namespace {namespace} has no OperatorGroup, so nothing says what {} watches", object.name());
+        found.add(
+            Id::OperatorGroup,
+            object.place.clone(),
+            message,
+            "add one OperatorGroup for that namespace to the input",
+        );
+    }
+    Some((Watch::All, object.place.clone()))
+}
+
+fn extension(object: &Object, catalogs: &[Catalog], request: &mut Request, found: &mut Diagnostics) {
+    let filter = &object.spec()["source"]["catalog"];
+    request.channels = filter["channels"].strings().map(String::from).collect();
+    request.version = range(&filter["version"], &object.place, found);
+    request.policy = if filter["upgradeConstraintPolicy"].str() == "SelfCertified" {
+        Policy::SelfCertified
+    } else {
+        Policy::Highest
+    };
+    let considered = listed(&request.catalogs);
+    let selected =
+        |name: &String| catalogs.iter().any(|c| c.name == *name && selector::matches(&filter["selector"], &c.labels));
+    if request.catalogs.extract_if(.., |name| !selected(name)).count() > 0 && request.catalogs.is_empty() {
+        let help = format!("select one of: {considered}");
+        found.add(Id::InvalidConfig, object.at(&filter["selector"]), "this selector matches no catalog", help);
+    }
+}
+
+pub fn range(node: &Node, file: &Place, found: &mut Diagnostics) -> Option<Range> {
+    let text = node.text()?;
+    let range = Range::parse(text, Grammar::User);
+    if range.is_none() {
+        let help = "write it as `1.2.3`, `~1.2` or `\">=1.2.0 <2.0.0\"`";
+        found.add(Id::InvalidConfig, file.at(node.pos), format!("`{text}` is not a version range"), help);
+    }
+    range
+}
+
+pub fn warn_of_selector(config: &Node, file: &Place, found: &mut Diagnostics) {
+    if let Some(selector) = config.get("selector") {
+        let message = "`config.selector` has no effect, in OLM or here: the config applies to every Deployment";
+        found.add(Id::IgnoredSetting, file.at(selector.pos), message, "remove it; `patches` can change one Deployment");
+    }
+}

@@ -1,0 +1,156 @@
+//! One operator to install: where its bundle comes from, and the user's settings for it.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use super::spec;
+use crate::diagnostic::{Diagnostics, Id, Place};
+use crate::version::Range;
+use crate::yaml::Node;
+
+#[derive(Clone, Debug)]
+pub struct Operator {
+    pub name: String,
+    pub namespace: String,
+    pub source: Source,
+    /// What the user asked for and where, if anything.
+    pub watch: Option<(Watch, Place)>,
+    /// Each is a Subscription's `config`. They apply in order.
+    pub configs: Vec<Node>,
+    pub settings: spec::Operator,
+    pub ignore: Vec<Id>,
+    /// The entry of `operators` that `settings` came from, or null.
+    pub entry: Node,
+    pub place: Place,
+}
+
+#[derive(Clone, Debug)]
+pub enum Source {
+    Bundle(Location),
+    Package(Request),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Location {
+    Path(PathBuf),
+    Layout(PathBuf),
+    Image(String),
+}
+
+/// A package to look up.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub package: String,
+    /// Names of the catalogs to look in.
+    pub catalogs: Vec<String>,
+    pub channels: Vec<String>,
+    pub version: Option<Range>,
+    /// The bundle to begin with, by name.
+    pub start: Option<String>,
+    pub policy: Policy,
+    pub place: Place,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Policy {
+    /// OLM v0: one channel, in order from its head.
+    #[default]
+    Channel,
+    /// OLM v1: the highest version of any listed channel.
+    Highest,
+    /// As `Highest`, and upgrades need no edge.
+    SelfCertified,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Watch {
+    All,
+    Own,
+    /// Never empty, and never just the install namespace.
+    Namespaces(BTreeSet<String>),
+}
+
+impl Watch {
+    pub fn of<'a>(namespaces: impl IntoIterator<Item = &'a str>, own: &str) -> Self {
+        let namespaces: BTreeSet<String> = namespaces.into_iter().map(String::from).collect();
+        if namespaces.iter().all(|namespace| namespace == own) { Self::Own } else { Self::Namespaces(namespaces) }
+    }
+}
+
+impl Location {
+    pub fn parse(text: &str, resolve: impl Fn(&str) -> PathBuf) -> Self {
+        if let Some(reference) = text.strip_prefix("oci://").or_else(|| text.strip_prefix("docker://")) {
+            return Self::Image(reference.into());
+        }
+        text.strip_prefix("oci-layout:").map_or_else(|| Self::Path(resolve(text)), |path| Self::Layout(resolve(path)))
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        match self {
+            Self::Path(path) | Self::Layout(path) => Some(path),
+            Self::Image(_) => None,
+        }
+    }
+
+    pub fn image(&self) -> Option<&str> {
+        match self {
+            Self::Image(reference) => Some(reference),
+            Self::Path(_) | Self::Layout(_) => None,
+        }
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Path(path) | Self::Layout(path) => write!(f, "{}", path.display()),
+            Self::Image(reference) => f.write_str(reference),
+        }
+    }
+}
+
+impl Operator {
+    /// An operator with every setting at its default.
+    pub fn new(name: &str, namespace: &str, source: Source, place: Place) -> Self {
+        Self {
+            name: name.into(),
+            namespace: namespace.into(),
+            source,
+            watch: None,
+            configs: Vec::new(),
+            settings: spec::Operator::default(),
+            ignore: Vec::new(),
+            entry: Node::default(),
+            place,
+        }
+    }
+
+    pub fn location(&self) -> Option<&Location> {
+        match &self.source {
+            Source::Bundle(location) => Some(location),
+            Source::Package(_) => None,
+        }
+    }
+
+    pub fn request(&self) -> Option<&Request> {
+        match &self.source {
+            Source::Bundle(_) => None,
+            Source::Package(request) => Some(request),
+        }
+    }
+
+    /// Where a node of `entry` was read.
+    pub fn at(&self, node: &Node) -> Place {
+        self.place.at(node.pos)
+    }
+
+    /// Runs `step`, and passes on what it reports less what this operator ignores.
+    pub fn reporting<T>(&self, found: &mut Diagnostics, step: impl FnOnce(&mut Diagnostics) -> T) -> T {
+        let mut own = Diagnostics::default();
+        let value = step(&mut own);
+        own.ignore(&self.ignore);
+        found.append(own.or_at(&self.at(&self.entry["bundle"])));
+        value
+    }
+}
