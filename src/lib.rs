@@ -1,7 +1,9 @@
 mod bundle;
 mod config;
 mod diagnostic;
+mod install;
 mod k8s;
 mod parallel;
+mod render;
 mod version;
 mod yaml;

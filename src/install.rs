@@ -1,0 +1,126 @@
+//! A bundle joined with its settings. Every default for an operator is settled here.
+
+use std::collections::BTreeSet;
+
+use crate::bundle::{Bundle, Csv};
+use crate::config::{Config, Group, Operator, Platform, Watch};
+use crate::diagnostic::{Diagnostics, Id, Result};
+use crate::k8s::names;
+use crate::version;
+
+pub struct Install<'a> {
+    pub name: &'a str,
+    pub namespace: &'a str,
+    pub config: &'a Config,
+    pub operator: &'a Operator,
+    pub bundle: &'a Bundle,
+    pub csv: &'a Csv,
+    pub group: Option<&'a Group>,
+    pub watch: Watch,
+    pub create_namespace: bool,
+    pub operator_condition: bool,
+    pub aggregate: bool,
+}
+
+/// Whether clusters come with this namespace, so that it is not ours to create.
+pub fn comes_with_cluster(namespace: &str) -> bool {
+    matches!(namespace, "default" | "openshift-operators" | "openshift-marketplace") || namespace.starts_with("kube-")
+}
+
+impl<'a> Install<'a> {
+    pub fn new(
+        config: &'a Config,
+        operator: &'a Operator,
+        bundle: &'a Bundle,
+        found: &mut Diagnostics,
+    ) -> Option<Self> {
+        let (csv, settings) = (&bundle.csv, &operator.settings);
+        check_kube_version(config, operator, csv, found);
+        Some(Self {
+            name: &operator.name,
+            namespace: &operator.namespace,
+            config,
+            operator,
+            bundle,
+            csv,
+            group: config.group(&operator.namespace),
+            watch: found.take(settle_watch(operator, csv))?,
+            create_namespace: settings.create_namespace.unwrap_or(!comes_with_cluster(&operator.namespace)),
+            operator_condition: settings.operator_condition.unwrap_or(config.platform == Platform::Openshift),
+            aggregate: settings.access.aggregate.unwrap_or(true),
+        })
+    }
+
+    /// The watched namespaces in order, and none if all are watched.
+    pub fn watched(&self) -> Vec<&str> {
+        match &self.watch {
+            Watch::All => Vec::new(),
+            Watch::Own => vec![self.namespace],
+            Watch::Namespaces(namespaces) => namespaces.iter().map(String::as_str).collect(),
+        }
+    }
+
+    /// Where the CSV's `permissions` hold. `None` is cluster-wide.
+    pub fn permission_scopes(&self) -> BTreeSet<Option<&str>> {
+        match self.watch {
+            Watch::All => BTreeSet::from([None]),
+            _ => self.watched().into_iter().chain([self.namespace]).map(Some).collect(),
+        }
+    }
+
+    /// `<operator>-<subject>-<hash>`. The hash is over identity alone, so it is unique to this install and survives
+    /// any upgrade.
+    pub fn role_name(&self, subject: &str, purpose: &str) -> String {
+        names::hashed(
+            &format!("{}-{subject}", self.name),
+            &[self.namespace, self.name, subject, purpose],
+            names::MAX_LABEL,
+        )
+    }
+}
+
+fn settle_watch(operator: &Operator, csv: &Csv) -> Result<Watch> {
+    let default = if csv.supports("AllNamespaces") { Watch::All } else { Watch::Own };
+    let (watch, place) = operator.watch.clone().unwrap_or_else(|| (default, operator.place.clone()));
+    let refused = match &watch {
+        Watch::All if !csv.supports("AllNamespaces") => "all namespaces",
+        Watch::Own if !csv.supports("OwnNamespace") => "its own namespace",
+        Watch::Namespaces(list) if list.len() == 1 && !csv.supports("SingleNamespace") => "one other namespace",
+        Watch::Namespaces(list) if list.len() > 1 && !csv.supports("MultiNamespace") => "several namespaces",
+        Watch::Namespaces(list) if list.contains(&operator.namespace) && !csv.supports("OwnNamespace") => {
+            "its own namespace"
+        }
+        _ => return Ok(watch),
+    };
+    let spellings = [
+        ("AllNamespaces", "`watch: all`"),
+        ("OwnNamespace", "`watch: own`"),
+        ("SingleNamespace", "`watch: [OTHER]`"),
+        ("MultiNamespace", "`watch: [ONE, ANOTHER]`"),
+    ];
+    let supported: Vec<&str> = spellings.iter().filter(|(mode, _)| csv.supports(mode)).map(|(_, text)| *text).collect();
+    let help = if supported.is_empty() {
+        format!("the CSV supports no install mode; add `installModes` to {}", csv.place.file)
+    } else {
+        format!("this bundle supports {} only", supported.join(" or "))
+    };
+    Err(Id::UnsupportedInstallMode.at(place, format!("{} cannot watch {refused}", operator.name), help))
+}
+
+fn check_kube_version(config: &Config, operator: &Operator, csv: &Csv, found: &mut Diagnostics) {
+    let Some((cluster, needed)) = config.kube_version.as_ref().zip(version::lenient(csv.min_kube_version.str())) else {
+        return;
+    };
+    // A cluster given as 1.34 may run any patch of it.
+    let patch = if cluster.patch == 0 { u64::MAX } else { cluster.patch };
+    if (needed.major, needed.minor, needed.patch) > (cluster.major, cluster.minor, patch) {
+        let message =
+            format!("{} needs Kubernetes {needed} (`minKubeVersion`), and `kubeVersion` is {cluster}", operator.name);
+        found.add(
+            Id::KubeVersion,
+            csv.at(&csv.min_kube_version),
+            message,
+            "use an older bundle, or upgrade the cluster first",
+        );
+    }
+}

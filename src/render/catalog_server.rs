@@ -1,0 +1,173 @@
+//! Runs a CatalogSource's image without OLM.
+//!
+//! Differs from OLM: it runs a bare pod, which blocks node drains, and leaves the choice of SCC to admission.
+
+use super::pod_config::{POD_ANNOTATIONS, REQUIRED_SCC, replace, set_default};
+use super::{Draft, customize, gitops, templates};
+use crate::config::{Config, Platform, Server};
+use crate::diagnostic::{Diagnostics, Id, Result};
+use crate::install::comes_with_cluster;
+use crate::k8s::{Object, image, names, pod};
+use crate::yaml::{Node, map};
+
+const OPM_IMAGE: &str = "quay.io/operator-framework/opm:latest";
+const UTIL_IMAGE: &str = "quay.io/operator-framework/olm:latest";
+const DISPLAY_FIELDS: [&str; 5] = ["description", "displayName", "icon", "priority", "publisher"];
+
+/// `digest` is the one that the lock has for the catalog's image.
+pub fn objects(config: &Config, server: &Server, digest: Option<&str>, draft: &mut Draft) -> Result<()> {
+    let source = &server.source;
+    let (name, namespace, place) = (names::service(source.name(), "catalog"), source.namespace(), &source.place);
+    warn_of_polling(source, draft.found);
+    if !comes_with_cluster(namespace) {
+        draft.generate("namespace", &map! { "name" => namespace }, place);
+    }
+    if server.needed_by_olm || config.server_settings.register.unwrap_or(config.platform == Platform::Openshift) {
+        let mut display = source.spec().clone();
+        display.retain(|key, _| DISPLAY_FIELDS.contains(&key));
+        let values =
+            map! { "name" => source.name(), "namespace" => namespace, "service" => &name, "display" => display };
+        draft.generate("catalog-source", &values, place);
+    }
+    for mut object in templates::objects("catalog-server", &values(config, source, &name, digest)?, place)? {
+        if object.kind() == "Deployment" {
+            configure_pod(&mut object, source);
+            if is_restricted(config, source)? {
+                restrict(&mut object, config.platform);
+            }
+            customize::mirror_images(&mut object, &config.mirrors);
+        }
+        draft.add(object);
+    }
+    draft.objects.values_mut().for_each(gitops::guard);
+    Ok(())
+}
+
+fn values(config: &Config, source: &Object, name: &str, digest: Option<&str>) -> Result<Node> {
+    let (settings, pod_config) = (&config.server_settings, &source.spec()["grpcPodConfig"]);
+    let (extract, memory) = (&pod_config["extractContent"], &pod_config["memoryTarget"]);
+    if extract.is_map() && extract["catalogDir"].is_empty() {
+        return Err(Id::InvalidConfig.at(
+            source.at(extract),
+            "`extractContent` has no `catalogDir`",
+            "name the catalog's folder in the image",
+        ));
+    }
+    let memory_limit = memory.spelling().map(|quantity| {
+        let help = "write it as `300Mi`";
+        go_memory_limit(quantity).ok_or_else(|| {
+            Id::InvalidConfig.at(source.at(memory), format!("`{quantity}` is not an amount of memory"), help)
+        })
+    });
+    let given = source.spec()["image"].str();
+    let image = digest.map_or_else(|| given.into(), |digest| image::pinned(given, digest));
+    let opm_image = settings.opm_image.as_deref().unwrap_or(OPM_IMAGE);
+    let pull_policy = |image: &str| if image::digest(image).is_some() { "IfNotPresent" } else { "Always" };
+    Ok(map! {
+        "name" => name,
+        "namespace" => source.namespace(),
+        "replicas" => i64::from(settings.replicas.unwrap_or(1)),
+        "pull_policy" => pull_policy(&image),
+        "image" => image,
+        "opm_image" => opm_image,
+        "opm_pull_policy" => pull_policy(opm_image),
+        "util_image" => settings.util_image.as_deref().unwrap_or(UTIL_IMAGE),
+        "memory" => memory.spelling().unwrap_or("50Mi"),
+        "memory_limit" => memory_limit.transpose()?.unwrap_or_default(),
+        "extract" => extract.is_map(),
+        "catalog_dir" => extract["catalogDir"].str(),
+        "cache_dir" => extract["cacheDir"].str(),
+    })
+}
+
+/// A quantity as `GOMEMLIMIT`, which knows only whole numbers of bytes and of binary units.
+fn go_memory_limit(quantity: &str) -> Option<String> {
+    let (amount, unit) = quantity.split_at(quantity.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(quantity.len()));
+    let value = amount.parse::<f64>().ok().filter(|value| *value > 0.0)?;
+    let power = |units: [&str; 5]| units.iter().zip(0..).find(|(known, _)| **known == unit).map(|(_, power)| power);
+    if let Some(power) = power(["", "Ki", "Mi", "Gi", "Ti"]) {
+        return Some(if value.fract() == 0.0 {
+            format!("{value}{unit}B")
+        } else {
+            format!("{:.0}B", value * 1024f64.powi(power))
+        });
+    }
+    power(["", "k", "M", "G", "T"]).map(|power| format!("{:.0}B", value * 1000f64.powi(power)))
+}
+
+fn configure_pod(deployment: &mut Object, source: &Object) {
+    for (key, value) in source.annotations().entries().filter(|(key, _)| !gitops::is_bookkeeping(key)) {
+        deployment.body.make_path(POD_ANNOTATIONS).set(key, value);
+    }
+    let pod = deployment.body.make_path(&["spec", "template", "spec"]);
+    for key in ["affinity", "nodeSelector", "priorityClassName", "tolerations"] {
+        replace(pod, &source.spec()["grpcPodConfig"], key);
+    }
+    if let Some(class) = source.annotations()["operatorframework.io/priorityclass"].text() {
+        pod.set("priorityClassName", class);
+    }
+    for secret in source.spec()["secrets"].strings().filter(|secret| !secret.is_empty()) {
+        pod::upsert(pod.make("imagePullSecrets"), "name", &map! { "name" => secret });
+    }
+}
+
+/// Differs from OLM: with nothing to go by it runs the pod as legacy, which a restricted namespace refuses.
+fn is_restricted(config: &Config, source: &Object) -> Result<bool> {
+    let stated = &source.spec()["grpcPodConfig"]["securityContextConfig"];
+    match stated.str() {
+        "restricted" => Ok(true),
+        "legacy" => Ok(false),
+        "" => {
+            let namespace =
+                config.resources.iter().find(|object| object.is_namespace() && object.name() == source.namespace());
+            Ok(namespace.and_then(pod::enforced_level).is_none_or(|level| level == "restricted"))
+        }
+        other => Err(Id::InvalidConfig.at(
+            source.at(stated),
+            format!("`securityContextConfig` cannot be `{other}`"),
+            "use `restricted` or `legacy`",
+        )),
+    }
+}
+
+fn restrict(deployment: &mut Object, platform: Platform) {
+    // Otherwise any SCC that the account may use can win admission and change the pod's UID.
+    set_default(deployment.body.make_path(POD_ANNOTATIONS), REQUIRED_SCC, "restricted-v2");
+    let pod = deployment.body.make_path(&["spec", "template", "spec"]);
+    let mut context = map! { "runAsNonRoot" => true, "seccompProfile" => map! { "type" => "RuntimeDefault" } };
+    // OpenShift assigns each namespace its UIDs and refuses any other.
+    if platform != Platform::Openshift {
+        context.set("runAsUser", 1001);
+    }
+    pod.set("securityContext", context);
+    let unprivileged =
+        map! { "allowPrivilegeEscalation" => false, "capabilities" => map! { "drop" => Node::list(["ALL"]) } };
+    for list in pod::CONTAINER_LISTS {
+        pod.each_mut(list).for_each(|container| container.make("securityContext").overlay(&unprivileged));
+    }
+}
+
+fn warn_of_polling(source: &Object, found: &mut Diagnostics) {
+    if let Some(poll) = source.spec()["updateStrategy"].get("registryPoll") {
+        let message = format!("`registryPoll` has no effect: nothing polls the image of {}", source.name());
+        found.add(
+            Id::RegistryPoll,
+            source.at(poll),
+            message,
+            "remove it, and run `olmrender update` or change the image to move on",
+        );
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn memory_targets_become_limits_that_go_accepts() {
+        for (quantity, limit) in
+            [("300Mi", "300MiB"), ("1.5Gi", "1610612736B"), ("300M", "300000000B"), ("4096", "4096B")]
+        {
+            assert_eq!(super::go_memory_limit(quantity).unwrap(), limit);
+        }
+        assert_eq!(super::go_memory_limit("lots"), None);
+    }
+}

@@ -1,0 +1,58 @@
+//! Asks the chosen provider for serving certificates, and tells their clients whom to trust.
+//!
+//! Differs from OLM: it generates keys. A key in the output would be committed, and would differ on every run.
+
+use super::{Draft, gitops};
+use crate::config::Certificates;
+use crate::install::Install;
+use crate::k8s::{Object, names};
+use crate::yaml::{Node, map};
+
+pub fn secret(service: &str) -> String {
+    format!("{service}-cert")
+}
+
+/// Arranges for the Secret of this Service to exist.
+pub fn issue(install: &Install, service: &mut Object, draft: &mut Draft) {
+    let (secret, namespace) = (secret(service.name()), install.namespace);
+    match &install.config.certificates {
+        Certificates::CertManager(issuer) => {
+            let issuer = if let Some(issuer) = issuer {
+                let fields =
+                    [("name", Some(&issuer.name)), ("kind", issuer.kind.as_ref()), ("group", issuer.group.as_ref())];
+                Node::map(fields.into_iter().filter_map(|(key, value)| Some((key, value?.into()))))
+            } else {
+                let name = names::fit(&format!("{}-selfsigned", install.name), names::MAX_LABEL);
+                draft.generate("issuer", &map! { "name" => &name, "namespace" => namespace }, &service.place);
+                map! { "kind" => "Issuer", "name" => name }
+            };
+            let host = format!("{}.{namespace}", service.name());
+            draft.generate(
+                "certificate",
+                &map! { "secret" => secret, "namespace" => namespace, "issuer" => issuer, "host" => host },
+                &service.place,
+            );
+        }
+        Certificates::ServiceCa => {
+            service.retain_annotations(|key| key != "service.alpha.openshift.io/serving-cert-secret-name");
+            service.annotate("service.beta.openshift.io/serving-cert-secret-name", &secret);
+        }
+        Certificates::Manual { .. } => {}
+    }
+}
+
+/// Makes a webhook configuration, CRD or APIService trust the certificate of `service`.
+pub fn trust(install: &Install, client: &mut Object, service: &str) {
+    client.retain_annotations(|key| !gitops::starts_with_any(key, &gitops::CA_INJECTORS));
+    match &install.config.certificates {
+        Certificates::CertManager(_) => {
+            client.annotate("cert-manager.io/inject-ca-from", &format!("{}/{}", install.namespace, secret(service)));
+        }
+        Certificates::ServiceCa => client.annotate("service.beta.openshift.io/inject-cabundle", "true"),
+        Certificates::Manual { ca_bundle } => {
+            for holder in gitops::ca_holders(client) {
+                holder.set("caBundle", ca_bundle);
+            }
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! The objects of one operator while the generators work on them.
+
+use std::collections::BTreeMap;
+
+use super::templates;
+use crate::diagnostic::{Diagnostics, Id, Place};
+use crate::install::Install;
+use crate::k8s::{Identity, Object};
+use crate::yaml::Node;
+
+pub struct Draft<'a> {
+    pub objects: BTreeMap<Identity, Object>,
+    pub found: &'a mut Diagnostics,
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(found: &'a mut Diagnostics) -> Self {
+        Self { objects: BTreeMap::new(), found }
+    }
+
+    /// The object of a template, to be changed before it is added.
+    pub fn make(&mut self, template: &str, values: &Node, place: &Place) -> Option<Object> {
+        self.found.take(templates::objects(template, values, place))?.pop()
+    }
+
+    pub fn generate(&mut self, template: &str, values: &Node, place: &Place) {
+        if let Some(object) = self.make(template, values, place) {
+            self.add(object);
+        }
+    }
+
+    /// OLM parity: what it generates overwrites what the bundle ships under the same name.
+    pub fn add(&mut self, object: Object) {
+        let (identity, body) = (object.identity(), object.body.clone());
+        if let Some(earlier) = self.objects.insert(identity, object).filter(|earlier| earlier.body != body) {
+            let message = format!("{} is replaced by the one generated from the CSV", earlier.identity());
+            self.found.add(Id::DuplicateEntry, earlier.place, message, "rename or remove it in the bundle");
+        }
+    }
+
+    /// Calls `change` on each of the CSV's Deployments, but not on one that the bundle ships as an object.
+    pub fn each_deployment(&mut self, install: &Install, mut change: impl FnMut(&mut Object)) {
+        for entry in &install.csv.deployments {
+            self.deployment(install, entry["name"].str()).map(&mut change);
+        }
+    }
+
+    pub fn deployment(&mut self, install: &Install, name: &str) -> Option<&mut Object> {
+        self.objects.get_mut(&Identity::new("apps", "Deployment", install.namespace, name))
+    }
+}

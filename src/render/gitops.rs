@@ -1,0 +1,132 @@
+//! What Argo CD, Flux and kustomize need from an object to sync it without drift or loss.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use super::Draft;
+use crate::diagnostic::{Diagnostics, Id};
+use crate::install::Install;
+use crate::k8s::Object;
+use crate::yaml::Node;
+
+const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// Annotations, by prefix, that would make a tool skip, reorder or delete the object.
+const CONTROL: [&str; 10] = [
+    "argocd.argoproj.io/hook",
+    "argocd.argoproj.io/skip-reconcile",
+    "argocd.argoproj.io/sync-wave",
+    "config.k8s.io/",
+    "config.kubernetes.io/",
+    "helm.sh/hook",
+    "internal.config.kubernetes.io/",
+    "kustomize.config.k8s.io/",
+    "kustomize.toolkit.fluxcd.io/reconcile",
+    "kustomize.toolkit.fluxcd.io/ssa",
+];
+
+/// Annotations, by prefix, that ask a controller to fill in `caBundle`.
+pub const CA_INJECTORS: [&str; 3] = [
+    "cert-manager.io/inject-",
+    "service.alpha.openshift.io/inject-cabundle",
+    "service.beta.openshift.io/inject-cabundle",
+];
+
+const SERVER_OWNED: [&str; 9] = [
+    "creationTimestamp",
+    "deletionGracePeriodSeconds",
+    "deletionTimestamp",
+    "generation",
+    "managedFields",
+    "ownerReferences",
+    "resourceVersion",
+    "selfLink",
+    "uid",
+];
+
+pub fn starts_with_any(key: &str, prefixes: &[&str]) -> bool {
+    prefixes.iter().any(|prefix| key.starts_with(prefix))
+}
+
+/// Whether an annotation is a tool's note about the object that carries it, and so must not be copied to another.
+pub fn is_bookkeeping(key: &str) -> bool {
+    let tools = ["argocd.argoproj.io/", "helm.sh/", "kustomize.toolkit.fluxcd.io/", "meta.helm.sh/", LAST_APPLIED];
+    starts_with_any(key, &CONTROL) || starts_with_any(key, &tools)
+}
+
+/// Removes what the cluster owns, each of which shows as endless drift or fails a second apply.
+pub fn clean(object: &mut Object) {
+    object.body.remove("status");
+    object.body.make("metadata").retain(|key, value| !SERVER_OWNED.contains(&key) && !value.is_null());
+    object.retain_annotations(|key| key != LAST_APPLIED);
+    if object.kind() == "ClusterRole" && !object.body["aggregationRule"].is_empty() {
+        object.body.remove("rules");
+    }
+    if object.is_crd() && !object.spec()["preserveUnknownFields"].is_true() {
+        object.body.make("spec").remove("preserveUnknownFields");
+    }
+    let injected = object.annotations().entries().any(|(key, _)| starts_with_any(key, &CA_INJECTORS));
+    for client in ca_holders(object) {
+        let pem = BASE64_STANDARD.decode(client["caBundle"].str()).unwrap_or_default();
+        if injected || !String::from_utf8_lossy(&pem).contains("-----BEGIN") {
+            client.remove("caBundle");
+        }
+    }
+}
+
+/// The maps of this object in which a `caBundle` belongs.
+pub fn ca_holders(object: &mut Object) -> Vec<&mut Node> {
+    match object.kind() {
+        "CustomResourceDefinition" => {
+            object.body.path_mut(&["spec", "conversion", "webhook", "clientConfig"]).into_iter().collect()
+        }
+        "APIService" => object.body.get_mut("spec").into_iter().collect(),
+        "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration" => {
+            object.body.each_mut("webhooks").filter_map(|webhook| webhook.get_mut("clientConfig")).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+pub fn drop_control_annotations(object: &mut Object, found: &mut Diagnostics) {
+    for (key, value) in object.annotations().entries().filter(|(key, _)| starts_with_any(key, &CONTROL)) {
+        let message = format!(
+            "the annotation {key} is removed: it would make a GitOps tool skip or delete {}",
+            object.identity()
+        );
+        found.add(Id::ControlAnnotation, object.at(value), message, "add it back with `patches` if you want that");
+    }
+    object.retain_annotations(|key| !starts_with_any(key, &CONTROL));
+}
+
+/// Protects a CRD or a Namespace from pruning, which would delete everything in it.
+pub fn guard(object: &mut Object) {
+    let ours: &[&str] = if object.is_crd() {
+        // Client-side apply copies the object into an annotation, which a large CRD overflows.
+        &["ServerSideApply=true", "Prune=false", "Delete=false"]
+    } else if object.is_namespace() {
+        &["Prune=false", "Delete=false"]
+    } else {
+        return;
+    };
+    let is_other =
+        |option: &&str| !option.is_empty() && ours.iter().all(|own| own.split('=').next() != option.split('=').next());
+    let theirs = object.annotations()[SYNC_OPTIONS].str().split(',').map(str::trim).filter(is_other);
+    let options = ours.iter().copied().chain(theirs).collect::<Vec<_>>().join(",");
+    object.annotate(SYNC_OPTIONS, &options);
+    object.annotate("kustomize.toolkit.fluxcd.io/prune", "disabled");
+}
+
+/// Runs before the user's settings are applied, so that a `${VAR}` of their own is still substituted.
+pub fn guards(_: &Install, draft: &mut Draft) {
+    let substitutable = |text: &str| {
+        let bytes = text.as_bytes();
+        memchr::memchr_iter(b'$', bytes).any(|at| matches!(bytes.get(at + 1), Some(b'{' | b'$')))
+    };
+    for object in draft.objects.values_mut() {
+        guard(object);
+        if object.body.any_text(&substitutable) {
+            object.annotate("kustomize.toolkit.fluxcd.io/substitute", "disabled");
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! Turns installs into objects. [`GENERATORS`] is the whole of what happens to one operator.
+
+mod accounts;
+mod advice;
+mod catalog_server;
+mod certificates;
+mod customize;
+mod deployments;
+mod draft;
+mod gitops;
+mod groups;
+mod pod_config;
+mod roles;
+mod serving;
+mod set;
+mod shipped;
+mod templates;
+mod user_roles;
+mod verify;
+mod webhooks;
+
+pub use gitops::guard;
+pub use set::{Rendered, render};
+
+use crate::diagnostic::Diagnostics;
+use crate::install::Install;
+use crate::k8s::Object;
+use draft::Draft;
+
+/// Each adds objects to the draft, or changes those that earlier ones added.
+const GENERATORS: &[fn(&Install, &mut Draft)] = &[
+    // What the bundle says.
+    shipped::objects,
+    accounts::namespace,
+    accounts::service_accounts,
+    roles::cluster_permissions,
+    roles::permissions,
+    roles::operator_condition,
+    user_roles::api_roles,
+    deployments::deployments,
+    serving::services,
+    webhooks::webhooks,
+    webhooks::api_services,
+    gitops::guards,
+    // What the user says.
+    user_roles::grants,
+    pod_config::subscription_config,
+    deployments::condition_name,
+    pod_config::pull_secrets,
+    pod_config::required_scc,
+    customize::exclude,
+    customize::patches,
+    customize::mirrors,
+    // What the user should know.
+    advice::shipped_objects,
+    advice::runtime_apis,
+    advice::needs_olm,
+    advice::scc,
+];
+
+fn operator(install: &Install, found: &mut Diagnostics) -> Vec<Object> {
+    install.operator.reporting(found, |found| {
+        let mut draft = Draft::new(found);
+        for generate in GENERATORS {
+            generate(install, &mut draft);
+        }
+        draft.objects.into_values().collect()
+    })
+}

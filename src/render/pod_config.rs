@@ -1,0 +1,98 @@
+//! The user's settings for the operator's pods.
+
+use super::Draft;
+use crate::install::Install;
+use crate::k8s::{Object, pod};
+use crate::yaml::{Node, map};
+
+pub const REQUIRED_SCC: &str = "openshift.io/required-scc";
+const POD_SPEC: &[&str] = &["spec", "template", "spec"];
+pub const POD_ANNOTATIONS: &[&str] = &["spec", "template", "metadata", "annotations"];
+
+pub fn subscription_config(install: &Install, draft: &mut Draft) {
+    for config in install.operator.configs.iter().filter(|config| !config.is_empty()) {
+        draft.each_deployment(install, |deployment| configure(deployment, config));
+    }
+}
+
+fn configure(deployment: &mut Object, config: &Node) {
+    for (key, value) in config["annotations"].entries() {
+        for path in [&["metadata", "annotations"], POD_ANNOTATIONS] {
+            set_default(deployment.body.make_path(path), key, value);
+        }
+    }
+    let pod = deployment.body.make_path(POD_SPEC);
+    replace_by_name(pod, config, "volumes");
+    append_missing(pod, config, "tolerations");
+    replace(pod, config, "nodeSelector");
+    affinity(pod, config);
+    // OLM parity: init containers are left alone.
+    for container in pod.each_mut("containers") {
+        replace_by_name(container, config, "env");
+        replace_by_name(container, config, "volumeMounts");
+        append_missing(container, config, "envFrom");
+        replace(container, config, "resources");
+    }
+}
+
+pub fn set_default(map: &mut Node, key: &str, value: impl Into<Node>) {
+    if map.get(key).is_none() {
+        map.set(key, value);
+    }
+}
+
+pub fn replace(target: &mut Node, config: &Node, key: &str) {
+    if let Some(value) = config.get(key) {
+        target.set(key, value);
+        target.remove_if_empty(key);
+    }
+}
+
+/// Only the target's own items are replaced, so that the config may mount one volume at two paths.
+fn replace_by_name(target: &mut Node, config: &Node, key: &str) {
+    let own = target[key].clone();
+    for item in config[key].items() {
+        if key != "volumeMounts" || own.items().iter().any(|other| other["name"] == item["name"]) {
+            pod::upsert(target.make(key), "name", item);
+        } else {
+            pod::upsert(target.make(key), "mountPath", item);
+        }
+    }
+}
+
+fn append_missing(target: &mut Node, config: &Node, key: &str) {
+    for item in config[key].items() {
+        if !target[key].items().contains(item) {
+            target.make(key).list_mut().push(item.clone());
+        }
+    }
+}
+
+/// Each part replaces its twin, an empty part erases it, and an empty whole erases all three.
+fn affinity(pod: &mut Node, config: &Node) {
+    let Some(wanted) = config.get("affinity") else { return };
+    let affinity = pod.make("affinity");
+    affinity.overlay(wanted);
+    affinity.retain(|_, part| !wanted.is_empty() && !part.is_empty());
+    pod.remove_if_empty("affinity");
+}
+
+pub fn pull_secrets(install: &Install, draft: &mut Draft) {
+    for secret in &install.operator.settings.image_pull_secrets {
+        draft.each_deployment(install, |deployment| {
+            pod::upsert(
+                deployment.body.make_path(POD_SPEC).make("imagePullSecrets"),
+                "name",
+                &map! { "name" => secret },
+            );
+        });
+    }
+}
+
+pub fn required_scc(install: &Install, draft: &mut Draft) {
+    if let Some(scc) = &install.operator.settings.required_scc {
+        draft.each_deployment(install, |deployment| {
+            set_default(deployment.body.make_path(POD_ANNOTATIONS), REQUIRED_SCC, scc)
+        });
+    }
+}

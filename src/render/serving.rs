@@ -1,0 +1,138 @@
+//! What a Deployment needs to serve webhooks or an API: a Service, a mounted certificate and delegated auth.
+
+use std::collections::BTreeMap;
+
+use super::{Draft, certificates, roles};
+use crate::diagnostic::{Diagnostics, Id, Place};
+use crate::install::Install;
+use crate::k8s::{Object, names, pod};
+use crate::yaml::{Node, map};
+
+/// Volume, mount path, and the stem of the two file names.
+const CERTIFICATE_MOUNTS: [(&str, &str, &str); 2] = [
+    ("apiservice-cert", "/apiserver.local.config/certificates", "apiserver"),
+    ("webhook-cert", "/tmp/k8s-webhook-server/serving-certs", "tls"),
+];
+
+/// A webhook definition or an owned APIService, as far as it says where it is served.
+#[derive(Clone, Copy)]
+pub struct Endpoint<'a>(pub &'a Node);
+
+impl<'a> Endpoint<'a> {
+    fn deployment(self) -> &'a str {
+        self.0["deploymentName"].str()
+    }
+
+    fn port(self) -> i64 {
+        self.0["containerPort"].int().filter(|port| *port != 0).unwrap_or(443)
+    }
+
+    fn target_port(self) -> Node {
+        let given = &self.0["targetPort"];
+        let number = given.str().parse::<i64>().ok().map(Node::from);
+        number.unwrap_or_else(|| {
+            if given.is_empty() || given.int() == Some(0) { self.port().into() } else { given.clone() }
+        })
+    }
+
+    pub fn service(self) -> String {
+        names::service(self.deployment(), "service")
+    }
+
+    /// A `ServiceReference` to this endpoint.
+    pub fn reference(self, install: &Install, path: Option<&str>) -> Node {
+        let mut reference = map! { "name" => self.service(), "namespace" => install.namespace, "port" => self.port() };
+        if let Some(path) = path {
+            reference.set("path", path);
+        }
+        reference
+    }
+}
+
+pub fn services(install: &Install, draft: &mut Draft) {
+    let csv = install.csv;
+    let mut by_deployment: BTreeMap<&str, Vec<Endpoint>> = BTreeMap::new();
+    for endpoint in csv.owned_services.iter().map(|api| &api.entry).chain(&csv.webhooks).map(Endpoint) {
+        by_deployment.entry(endpoint.deployment()).or_default().push(endpoint);
+    }
+    for (name, endpoints) in by_deployment {
+        let (service, place) = (endpoints[0].service(), csv.at(endpoints[0].0));
+        let Some(deployment) = draft.deployment(install, name) else {
+            let message = format!("this is served by the deployment `{name}`, which the CSV does not define");
+            draft.found.add(Id::InvalidWebhook, place, message, "correct `deploymentName`");
+            continue;
+        };
+        let secret = certificates::secret(&service);
+        mount(deployment, &secret);
+        let account = pod::account(&deployment.spec()["template"]).to_owned();
+        let selector = Some(&deployment.spec()["selector"]["matchLabels"]).filter(|labels| !labels.is_empty());
+        let selector = selector.unwrap_or(&deployment.spec()["template"]["metadata"]["labels"]).clone();
+        let ports = ports(install, &endpoints, draft.found);
+        let values =
+            map! { "name" => &service, "namespace" => install.namespace, "selector" => selector, "ports" => ports };
+        let Some(mut object) = draft.make("service", &values, &place) else { continue };
+        if let Some(shipped) = draft.objects.remove(&object.identity()) {
+            merge(&mut object, &shipped);
+        }
+        certificates::issue(install, &mut object, draft);
+        draft.add(object);
+        authorize(install, &account, &service, &place, draft);
+    }
+}
+
+fn ports(install: &Install, endpoints: &[Endpoint], found: &mut Diagnostics) -> Node {
+    let mut targets = BTreeMap::new();
+    for endpoint in endpoints {
+        let (port, target) = (endpoint.port(), endpoint.target_port());
+        let first = targets.entry(port).or_insert_with(|| target.clone());
+        if *first != target {
+            let message = format!("port {port} of one Service cannot lead to both {first} and {target}");
+            found.add(
+                Id::InvalidWebhook,
+                install.csv.at(endpoint.0),
+                message,
+                "give this entry another `containerPort`",
+            );
+        }
+    }
+    Node::list(targets.into_iter().map(|(port, target)| map! { "port" => port, "target" => target }))
+}
+
+/// OLM parity: its selector and ports replace those of a shipped Service of the same name.
+fn merge(generated: &mut Object, shipped: &Object) {
+    let mut body = shipped.body.clone();
+    body.make_path(&["metadata", "labels"]).overlay(generated.labels());
+    body.make("spec").overlay(generated.spec());
+    generated.body = body;
+}
+
+fn mount(deployment: &mut Object, secret: &str) {
+    let pod = deployment.body.make_path(&["spec", "template", "spec"]);
+    for (volume, path, stem) in CERTIFICATE_MOUNTS {
+        let items =
+            ["crt", "key"].map(|part| map! { "key" => format!("tls.{part}"), "path" => format!("{stem}.{part}") });
+        let source = map! { "secretName" => secret, "items" => Node::list(items) };
+        pod::upsert(pod.make("volumes"), "name", &map! { "name" => volume, "secret" => source });
+        for container in pod.each_mut("containers") {
+            let mounts = container.make("volumeMounts");
+            // OLM parity: a container that mounts a volume of this name keeps its own path.
+            let first =
+                mounts.items().iter().find(|mount| mount["name"].str() == volume || mount["mountPath"].str() == path);
+            if first.is_none_or(|mount| mount["name"].str() != volume) {
+                pod::upsert(mounts, "mountPath", &map! { "name" => volume, "mountPath" => path });
+            }
+        }
+    }
+}
+
+fn authorize(install: &Install, account: &str, service: &str, place: &Place, draft: &mut Draft) {
+    let subjects = roles::account_subjects(install, [account]);
+    let name = |purpose: &str| {
+        names::hashed(&format!("{service}-{purpose}"), &[install.namespace, service, purpose], names::MAX_LABEL)
+    };
+    let read_secret = Node::list([roles::rule("", "secrets", Some(&certificates::secret(service)), &["get"])]);
+    roles::grant(draft, &name("cert"), Some(install.namespace), &read_secret, &subjects, place);
+    roles::bind(draft, &name("auth-delegator"), None, ("ClusterRole", "system:auth-delegator"), &subjects, place);
+    let reader = ("Role", "extension-apiserver-authentication-reader");
+    roles::bind(draft, &name("auth-reader"), Some("kube-system"), reader, &subjects, place);
+}

@@ -1,0 +1,150 @@
+//! Puts a whole cluster together: operators, catalogs and pass-through objects, each object in exactly one folder.
+
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use super::{Draft, catalog_server, gitops, groups, templates, verify};
+use crate::config::{Config, folder};
+use crate::diagnostic::{Diagnostics, Id};
+use crate::install::Install;
+use crate::k8s::rbac::Access;
+use crate::k8s::{Identity, Object, schema};
+use crate::parallel;
+use crate::yaml::map;
+
+/// Objects by folder, each list in apply order.
+#[derive(Debug, Default)]
+pub struct Rendered {
+    pub folders: BTreeMap<String, Vec<Object>>,
+}
+
+impl Rendered {
+    pub fn objects(&self) -> impl Iterator<Item = &Object> + Clone {
+        self.folders.values().flatten()
+    }
+
+    /// All objects in apply order, for a single stream.
+    pub fn in_order(&self) -> Vec<&Object> {
+        let mut objects: Vec<&Object> = self.objects().collect();
+        objects.sort_by_cached_key(|object| object.identity());
+        objects
+    }
+
+    /// The kinds that are used here but defined elsewhere, as `Kind.group`. One that is missing blocks a sync.
+    pub fn foreign_kinds(&self) -> BTreeSet<String> {
+        let crds = self.objects().filter(|object| object.is_crd()).map(Object::spec);
+        let defined: HashSet<_> = crds.map(|spec| (spec["group"].str(), spec["names"]["kind"].str())).collect();
+        let used: HashSet<_> = self.objects().map(|object| (object.group(), object.kind())).collect();
+        let foreign = used.difference(&defined).filter(|(group, _)| !schema::is_builtin_group(group));
+        foreign.map(|(group, kind)| format!("{kind}.{group}")).collect()
+    }
+}
+
+/// `digests` has the locked digest of each catalog image that has one.
+pub fn render(
+    config: &Config,
+    installs: &[Install],
+    digests: &BTreeMap<&str, &str>,
+    found: &mut Diagnostics,
+) -> Rendered {
+    let mut set = Set::default();
+    let mut resources = config.resources.clone();
+    for object in &mut resources {
+        gitops::clean(object);
+        gitops::guard(object);
+    }
+    set.add(folder::RESOURCES, resources, found);
+    for (install, objects) in installs.iter().zip(parallel::reporting(installs, found, super::operator)) {
+        set.add(install.name, objects, found);
+    }
+    for server in &config.servers {
+        let mut draft = Draft::new(found);
+        let result = catalog_server::objects(
+            config,
+            server,
+            digests.get(server.source.spec()["image"].str()).copied(),
+            &mut draft,
+        );
+        let objects = draft.objects.into_values().collect();
+        found.take(result);
+        set.add(&format!("{}{}", folder::CATALOG_PREFIX, server.source.name()), objects, found);
+    }
+    let mut draft = Draft::new(found);
+    for group in config.groups.iter().filter(|group| !group.kept_for_olm) {
+        groups::roles(group, installs, &mut draft);
+    }
+    set.add(folder::SHARED, draft.objects.into_values().collect(), found);
+
+    let mut rendered = Rendered::default();
+    // An operator keeps its folder even when all of its objects are shared: losing the folder means uninstalling.
+    rendered.folders.extend(installs.iter().map(|install| (install.name.to_owned(), Vec::new())));
+    for placed in set.objects.into_values() {
+        rendered.folders.entry(placed.folder).or_default().push(placed.object);
+    }
+    let access = Access::new(rendered.objects());
+    parallel::reporting(installs, found, |install, found| {
+        install.operator.reporting(found, |found| verify::rules_are_granted(install, &access, found));
+    });
+    rendered
+}
+
+#[derive(Default)]
+struct Set {
+    objects: BTreeMap<Identity, Placed>,
+}
+
+struct Placed {
+    object: Object,
+    /// The folder of whoever made it first.
+    producer: String,
+    folder: String,
+}
+
+impl Set {
+    fn add(&mut self, producer: &str, objects: Vec<Object>, found: &mut Diagnostics) {
+        for object in objects {
+            let folder = if object.is_namespace() { folder::NAMESPACES } else { producer };
+            let placed = Placed { producer: producer.into(), folder: folder.into(), object };
+            match self.objects.entry(placed.object.identity()) {
+                Entry::Vacant(vacant) => _ = vacant.insert(placed),
+                Entry::Occupied(first) => first.into_mut().meet(placed, found),
+            }
+        }
+    }
+}
+
+impl Placed {
+    /// Settles a second copy of this object.
+    fn meet(&mut self, second: Self, found: &mut Diagnostics) {
+        if self.object.is_namespace() {
+            // The user's Namespace wins, and one that a bundle or patch shaped wins over a bare one.
+            if self.producer == folder::RESOURCES || self.object.body == second.object.body || is_bare(&second.object) {
+                return;
+            }
+            if is_bare(&self.object) {
+                *self = second;
+                return;
+            }
+        } else if self.object.body == second.object.body {
+            self.folder = folder::SHARED.into();
+            return;
+        }
+        let identity = self.object.identity();
+        let message =
+            format!("{} and {} both produce {identity}, and the copies differ", self.producer, second.producer);
+        let help = format!(
+            "drop one with `exclude: [{{kind: {}, name: \"{}\"}}]`; the other is from {}",
+            identity.kind, identity.name, self.object.place
+        );
+        found.add(Id::ObjectClash, second.object.place, message, help);
+    }
+}
+
+/// Whether a Namespace has nothing but our own label and guards.
+fn is_bare(namespace: &Object) -> bool {
+    let generated = templates::objects("namespace", &map! { "name" => namespace.name() }, &namespace.place);
+    generated.into_iter().flatten().any(|mut bare| {
+        gitops::guard(&mut bare);
+        bare.body == namespace.body
+    })
+}

@@ -1,0 +1,148 @@
+//! Roles for the people who use the operator's APIs.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Draft, roles};
+use crate::bundle::Api;
+use crate::config::spec::{Scope, Subject};
+use crate::diagnostic::{Id, Place};
+use crate::install::Install;
+use crate::k8s::rbac;
+use crate::yaml::{Node, map};
+
+const ADMIN: &[&str] = &["*"];
+const EDIT: &[&str] = &["create", "update", "patch", "delete"];
+const VIEW: &[&str] = &["get", "list", "watch"];
+
+/// An API that users get roles for.
+pub struct UserApi<'a> {
+    group: &'a str,
+    resource: &'a str,
+    crd: Option<&'a str>,
+    role_prefix: String,
+    /// What the label that an OperatorGroup selects is a hash of.
+    key: String,
+    place: Place,
+}
+
+impl UserApi<'_> {
+    pub fn group_label(&self, level: &str) -> String {
+        let fnv1a = self
+            .key
+            .bytes()
+            .fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
+        format!("olm.opgroup.permissions/aggregate-to-{fnv1a:x}-{level}")
+    }
+
+    fn rule(&self, verbs: &[&str]) -> Node {
+        roles::rule(self.group, self.resource, None, verbs)
+    }
+
+    fn crd_rule(&self) -> Option<Node> {
+        self.crd.map(|crd| roles::rule("apiextensions.k8s.io", "customresourcedefinitions", Some(crd), &["get"]))
+    }
+}
+
+/// Owned CRDs, owned APIServices, then `access.apis`.
+pub fn apis<'a>(install: &'a Install) -> Vec<UserApi<'a>> {
+    let owned = |api: &'a Api, is_crd: bool| UserApi {
+        group: &api.group,
+        resource: &api.resource,
+        crd: is_crd.then_some(&api.name),
+        role_prefix: format!("{}-{}", api.name, api.version),
+        key: api.gvk().to_string(),
+        place: api.place.clone(),
+    };
+    let at_run_time = |node: &'a Node| {
+        let name = node.str();
+        let (resource, group) = name.split_once('.')?;
+        Some(UserApi {
+            group,
+            resource,
+            crd: Some(name),
+            role_prefix: name.into(),
+            key: name.into(),
+            place: install.operator.at(node),
+        })
+    };
+    let crds = install.csv.owned_crds.iter().map(|api| owned(api, true));
+    let services =
+        install.csv.owned_services.iter().filter(|api| !api.resource.is_empty()).map(|api| owned(api, false));
+    crds.chain(services)
+        .chain(install.operator.entry["access"]["apis"].items().iter().filter_map(at_run_time))
+        .collect()
+}
+
+pub fn api_roles(install: &Install, draft: &mut Draft) {
+    for api in apis(install) {
+        let on_objects =
+            [("admin", ADMIN), ("edit", EDIT), ("view", VIEW)].map(|(level, verbs)| (level, level, api.rule(verbs)));
+        for (suffix, level, rule) in on_objects.into_iter().chain(api.crd_rule().map(|rule| ("crdview", "view", rule)))
+        {
+            let values = map! {
+                "name" => format!("{}-{suffix}", api.role_prefix),
+                "level" => level,
+                "group_label" => api.group_label(level),
+                "aggregate" => install.aggregate,
+                "rule" => rule,
+            };
+            draft.generate("user-role", &values, &api.place);
+        }
+    }
+}
+
+/// One role for each level that is granted, and one binding for each level and namespace.
+pub fn grants(install: &Install, draft: &mut Draft) {
+    let mut levels: BTreeMap<&str, BTreeMap<Option<&str>, BTreeSet<&Subject>>> = BTreeMap::new();
+    for grant in &install.operator.settings.access.grants {
+        let scopes = match &grant.namespaces {
+            Scope::All(_) => vec![None],
+            Scope::Namespaces(list) => list.iter().map(|namespace| Some(namespace.as_str())).collect(),
+        };
+        for scope in scopes {
+            levels.entry(&grant.role).or_default().entry(scope).or_default().extend(&grant.subjects);
+        }
+    }
+    let place = install.operator.at(&install.operator.entry["access"]["grants"]);
+    for (level, scopes) in levels {
+        let rules = grant_rules(install, level);
+        if rules.is_empty() {
+            let message = format!("{} has no API to grant", install.name);
+            draft.found.add(
+                Id::NoMatch,
+                place.clone(),
+                message,
+                "list the APIs that it installs at run time in `access.apis`",
+            );
+        }
+        let name = install.role_name(level, "grants");
+        roles::role(draft, &name, None, &rules, &place);
+        for (scope, subjects) in scopes {
+            roles::bind(
+                draft,
+                &name,
+                scope,
+                ("ClusterRole", &name),
+                &Node::list(subjects.into_iter().map(subject)),
+                &place,
+            );
+        }
+    }
+}
+
+fn grant_rules(install: &Install, level: &str) -> Node {
+    let verbs = match level {
+        "admin" => ADMIN.to_vec(),
+        "edit" => [VIEW, EDIT].concat(),
+        _ => VIEW.to_vec(),
+    };
+    let apis = apis(install);
+    let by_resource: BTreeMap<_, _> = apis.iter().map(|api| ((api.group, api.resource), api)).collect();
+    Node::list(by_resource.values().flat_map(|api| std::iter::once(api.rule(&verbs)).chain(api.crd_rule())))
+}
+
+fn subject(subject: &Subject) -> Node {
+    let (key, value) =
+        subject.namespace.as_deref().map_or(("apiGroup", rbac::GROUP), |namespace| ("namespace", namespace));
+    map! { "kind" => &subject.kind, "name" => &subject.name, key => value }
+}
