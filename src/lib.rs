@@ -5,5 +5,6 @@ mod install;
 mod k8s;
 mod parallel;
 mod render;
+mod resolve;
 mod version;
 mod yaml;

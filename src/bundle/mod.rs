@@ -7,7 +7,7 @@ mod requirement;
 mod rules;
 mod shipped;
 
-pub use csv::{Api, Csv, Section};
+pub use csv::{Api, Csv};
 pub use files::{Files, Layout, is_manifest};
 pub use requirement::{Gvk, Offer, Properties, Requirement};
 pub use shipped::olm_installs;

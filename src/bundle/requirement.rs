@@ -144,11 +144,6 @@ impl Requirement {
         self.holds(&leaf).unwrap_or(true)
     }
 
-    /// Whether only a CEL rule could say which bundle is meant.
-    pub fn is_unchecked(&self) -> bool {
-        self.holds(&|_| false).is_none()
-    }
-
     pub fn has_cel(&self) -> bool {
         match self {
             Self::All(of) | Self::Any(of) | Self::Not(of) => of.iter().any(Self::has_cel),

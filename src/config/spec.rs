@@ -1,5 +1,7 @@
 //! The OperatorSet as users write it. These types are also the JSON Schema, so their comments show in editors.
 
+#![expect(dead_code, reason = "some fields are here for the schema, and are read from the tree that has their lines")]
+
 use std::borrow::Cow;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
@@ -12,10 +14,8 @@ use crate::yaml::Node;
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct OperatorSet {
     #[schemars(extend("enum" = ["olmrender.dev/v1"]))]
-    #[expect(dead_code, reason = "here for the schema to check")]
     api_version: String,
     #[schemars(extend("enum" = ["OperatorSet"]))]
-    #[expect(dead_code, reason = "here for the schema to check")]
     kind: String,
     #[serde(default)]
     pub metadata: Metadata,
@@ -25,10 +25,10 @@ pub struct OperatorSet {
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-#[expect(dead_code, reason = "kustomize keeps its own settings in these")]
 pub struct Metadata {
     /// Marks the files that this set owns.
     pub name: Option<String>,
+    // kustomize keeps its own settings in these.
     namespace: Option<String>,
     labels: Option<Mapping>,
     annotations: Option<Mapping>,
@@ -174,7 +174,6 @@ pub struct Operator {
     /// Default: true, except for namespaces that clusters come with.
     pub create_namespace: Option<bool>,
     /// Exactly a Subscription's `spec.config`.
-    #[expect(dead_code, reason = "read from the document, which has positions")]
     config: Option<Mapping>,
     /// Secrets to add to the operator's pods.
     #[serde(default)]
@@ -238,7 +237,6 @@ pub struct Grant {
 pub enum Scope {
     All(
         #[schemars(extend("enum" = ["all"]))]
-        #[expect(dead_code, reason = "the schema allows one word")]
         String,
     ),
     Namespaces(#[schemars(length(min = 1))] Vec<String>),

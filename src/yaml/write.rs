@@ -26,6 +26,17 @@ pub fn stream<'a>(documents: impl IntoIterator<Item = &'a Node>) -> String {
     out
 }
 
+/// Text as a scalar on one line.
+pub fn inline(text: &str) -> String {
+    let mut out = String::new();
+    one_line(text, &mut out);
+    out
+}
+
+fn one_line(text: &str, out: &mut String) {
+    if style(text) == Style::Plain { out.push_str(text) } else { quote(text, out) }
+}
+
 /// Writes a node whose first line is already indented.
 fn item(node: &Node, depth: usize, out: &mut String) {
     match &node.value {
@@ -117,8 +128,7 @@ fn literal(text: &str, depth: usize, out: &mut String) {
     }
 }
 
-/// Appends `text` in double quotes. The result is also a JSON string.
-pub fn quote(text: &str, out: &mut String) {
+fn quote(text: &str, out: &mut String) {
     out.push('"');
     let mut done = 0;
     for (at, c) in text.char_indices().filter(|(_, c)| matches!(c, '"' | '\\') || is_unprintable(*c)) {

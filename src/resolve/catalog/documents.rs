@@ -1,0 +1,103 @@
+//! Splits a catalog file, YAML or concatenated JSON, into documents without holding more than one.
+
+use std::io::{self, BufRead, Read};
+
+use crate::diagnostic::{Diagnostics, Id, Place, Pos, Result};
+use crate::yaml::{self, MAX_FILE_BYTES, Node};
+
+/// Where a document is in its file.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Span {
+    pub offset: u64,
+    pub length: u64,
+    lines_before: usize,
+}
+
+impl Span {
+    pub fn pos(self) -> Pos {
+        Pos::new(self.lines_before + 1, 1)
+    }
+}
+
+pub fn each(mut reader: impl BufRead, file: &Place, mut visit: impl FnMut(&Node, Span) -> Result<()>) -> Result<()> {
+    let failed =
+        |error: io::Error| Id::Io.at(file.clone(), format!("cannot read {}: {error}", file.file), "check the file");
+    let is_json = starts_as_json(reader.fill_buf().map_err(failed)?);
+    let (mut span, mut chunk, mut ahead) = (Span::default(), Vec::new(), Vec::new());
+    loop {
+        chunk.clear();
+        let mut limited = reader.by_ref().take(MAX_FILE_BYTES + 1);
+        if is_json { next_json(&mut limited, &mut chunk) } else { next_yaml(&mut limited, &mut chunk, &mut ahead) }
+            .map_err(failed)?;
+        if limited.limit() == 0 {
+            return Err(yaml::too_large(file.at(span.pos())));
+        }
+        if chunk.is_empty() {
+            return Ok(());
+        }
+        span.length = chunk.len() as u64;
+        parse(&chunk, span, file)?.iter().try_for_each(|document| visit(document, span))?;
+        span.offset += span.length;
+        span.lines_before += memchr::memchr_iter(b'\n', &chunk).count();
+    }
+}
+
+fn starts_as_json(bytes: &[u8]) -> bool {
+    let opened = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes).trim_ascii_start().strip_prefix(b"{");
+    opened.is_some_and(|rest| matches!(rest.trim_ascii_start().first(), Some(b'"' | b'}')))
+}
+
+pub(super) fn parse(chunk: &[u8], span: Span, file: &Place) -> Result<Vec<Node>> {
+    let text = yaml::decode(chunk, file).map_err(|mut error| {
+        error.place.pos = Pos::new(span.lines_before + (error.place.pos.line as usize).max(1), 1);
+        error
+    })?;
+    // JSON is YAML, so the slower reader is there to say what is wrong with it.
+    match starts_as_json(chunk).then(|| serde_json::from_str(&text)) {
+        Some(Ok(document)) => Ok(vec![document]),
+        _ => yaml::read_from(&text, file, span.lines_before, &mut Diagnostics::default()),
+    }
+}
+
+/// Reads up to the next `---` line, which waits in `ahead`.
+fn next_yaml(reader: &mut impl BufRead, chunk: &mut Vec<u8>, ahead: &mut Vec<u8>) -> io::Result<()> {
+    chunk.append(ahead);
+    loop {
+        let start = chunk.len();
+        if reader.read_until(b'\n', chunk)? == 0 {
+            return Ok(());
+        }
+        if start > 0
+            && matches!(chunk[start..], [b'-', b'-', b'-'] | [b'-', b'-', b'-', b' ' | b'\t' | b'\r' | b'\n', ..])
+        {
+            *ahead = chunk.split_off(start);
+            return Ok(());
+        }
+    }
+}
+
+/// Reads through the brace that closes the next object, and the line break after it.
+fn next_json(reader: &mut impl BufRead, chunk: &mut Vec<u8>) -> io::Result<()> {
+    let (mut depth, mut quoted, mut escaped, mut closed) = (0_usize, false, false, false);
+    loop {
+        let buffer = reader.fill_buf()?;
+        let end = buffer.iter().position(|byte| {
+            match byte {
+                _ if closed => return !byte.is_ascii_whitespace(),
+                _ if escaped => escaped = false,
+                b'\\' if quoted => escaped = true,
+                b'"' => quoted = !quoted,
+                b'{' if !quoted => depth += 1,
+                b'}' if !quoted => (depth, closed) = (depth.saturating_sub(1), depth <= 1),
+                _ => {}
+            }
+            false
+        });
+        let used = end.unwrap_or(buffer.len());
+        chunk.extend_from_slice(&buffer[..used]);
+        reader.consume(used);
+        if end.is_some() || used == 0 {
+            return Ok(());
+        }
+    }
+}

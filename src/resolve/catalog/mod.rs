@@ -1,0 +1,164 @@
+//! A file-based catalog, reduced to what choosing a bundle needs. Descriptions, icons and embedded manifests are
+//! nearly all of a catalog's bytes, and none of them is kept.
+
+mod channel;
+mod documents;
+mod embedded;
+
+use std::collections::BTreeMap;
+use std::io::BufRead;
+
+pub use channel::{Channel, Entry};
+pub use documents::Span;
+pub use embedded::embedded_files;
+
+use crate::bundle::{Offer, Properties, Requirement};
+use crate::diagnostic::{Id, Place, Result};
+use crate::version::Version;
+use crate::yaml::Node;
+
+#[derive(Debug, Default)]
+pub struct Index {
+    pub packages: BTreeMap<String, Package>,
+}
+
+#[derive(Debug, Default)]
+pub struct Package {
+    pub default_channel: String,
+    pub channels: BTreeMap<String, Channel>,
+    pub bundles: BTreeMap<String, Listing>,
+    /// Messages by schema and name of what is deprecated. The package itself has the empty name.
+    deprecations: BTreeMap<(String, String), String>,
+}
+
+/// What the catalog says about one bundle.
+#[derive(Debug)]
+pub struct Listing {
+    pub image: String,
+    pub offer: Offer,
+    pub requires: Vec<Requirement>,
+    deprecated: bool,
+    /// The file, by number, and the document that holds manifests.
+    pub embedded: Option<(usize, Span)>,
+    /// Why it cannot be installed. One broken bundle does not make the rest of a catalog unusable.
+    pub fault: Option<String>,
+    pub place: Place,
+}
+
+impl Index {
+    /// Indexes one file, a document at a time.
+    pub fn read(reader: impl BufRead, file: &Place, number: usize) -> Result<Self> {
+        let mut index = Self::default();
+        documents::each(reader, file, |document, span| index.add(document, file.at(span.pos()), (number, span)))?;
+        Ok(index)
+    }
+
+    fn add(&mut self, document: &Node, place: Place, origin: (usize, Span)) -> Result<()> {
+        let text = |key: &str| {
+            let help = "correct it, or list the file in .indexignore if it is not part of the catalog";
+            let value = document[key].spelling().filter(|text| !text.is_empty());
+            value
+                .map(String::from)
+                .ok_or_else(|| Id::InvalidCatalog.at(place.clone(), format!("this document has no `{key}`"), help))
+        };
+        let mut part = Package::default();
+        let name = match text("schema")?.as_str() {
+            "olm.package" => {
+                part.default_channel = document["defaultChannel"].spelling().unwrap_or_default().into();
+                text("name")?
+            }
+            "olm.channel" => {
+                part.channels.insert(text("name")?, Channel::read(document, place.clone()));
+                text("package")?
+            }
+            "olm.bundle" => {
+                part.bundles.insert(text("name")?, Listing::read(document, text("package")?, place.clone(), origin));
+                text("package")?
+            }
+            "olm.deprecations" => {
+                for entry in document["entries"].items() {
+                    let [schema, name] =
+                        ["schema", "name"].map(|key| entry["reference"][key].spelling().unwrap_or_default().into());
+                    part.deprecations.insert((schema, name), entry["message"].str().trim().into());
+                }
+                text("package")?
+            }
+            _ => return Ok(()),
+        };
+        self.packages.entry(name).or_default().join(part)
+    }
+
+    pub fn join(&mut self, other: Self) -> Result<()> {
+        other.packages.into_iter().try_for_each(|(name, part)| self.packages.entry(name).or_default().join(part))
+    }
+}
+
+impl Package {
+    fn join(&mut self, other: Self) -> Result<()> {
+        let twice = |what: &str, name: &str, first: Place, second: Place| {
+            Err(Id::InvalidCatalog.at(
+                second,
+                format!("the {what} {name} is also defined at {first}"),
+                "remove one of the two",
+            ))
+        };
+        if !other.default_channel.is_empty() {
+            self.default_channel = other.default_channel;
+        }
+        for (name, channel) in other.channels {
+            let place = channel.place.clone();
+            self.channels
+                .insert(name.clone(), channel)
+                .map_or(Ok(()), |first| twice("channel", &name, first.place, place))?;
+        }
+        for (name, listing) in other.bundles {
+            let place = listing.place.clone();
+            self.bundles
+                .insert(name.clone(), listing)
+                .map_or(Ok(()), |first| twice("bundle", &name, first.place, place))?;
+        }
+        self.deprecations.extend(other.deprecations);
+        Ok(())
+    }
+
+    pub fn version(&self, bundle: &str) -> Option<&Version> {
+        self.bundles.get(bundle)?.offer.version.as_ref()
+    }
+
+    fn notice(&self, schema: &str, name: &str) -> Option<&str> {
+        self.deprecations.get(&(schema.into(), name.into())).map(String::as_str)
+    }
+
+    pub fn is_deprecated(&self, bundle: &str) -> bool {
+        self.notice("olm.bundle", bundle).is_some()
+            || self.bundles.get(bundle).is_some_and(|listing| listing.deprecated)
+    }
+
+    /// What the catalog has to say against this bundle, its channel or the whole package.
+    pub fn deprecation(&self, channel: &str, bundle: &str) -> Option<&str> {
+        let notices = [("olm.bundle", bundle), ("olm.channel", channel), ("olm.package", "")];
+        notices.iter().find_map(|(schema, name)| self.notice(schema, name)).or(self.is_deprecated(bundle).then_some(""))
+    }
+}
+
+impl Listing {
+    fn read(document: &Node, package: String, place: Place, origin: (usize, Span)) -> Self {
+        let (mut properties, mut fault, mut embeds) = (Properties::default(), None, false);
+        for property in document["properties"].items() {
+            embeds |= property["type"].str() == embedded::PROPERTY;
+            if let Err(why) = properties.add(property) {
+                fault = Some(format!("its {} property is invalid: {why}", property["type"].str()));
+            }
+        }
+        let Properties { version, apis, labels, requires, deprecated } = properties;
+        Self {
+            image: document["image"].str().into(),
+            fault: fault.or_else(|| version.is_none().then(|| "it has no olm.package property with a version".into())),
+            offer: Offer { package, version, apis, labels },
+            requires,
+            deprecated,
+            embedded: embeds.then_some(origin),
+            place,
+        }
+    }
+}

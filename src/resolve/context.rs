@@ -1,0 +1,98 @@
+//! What every step of one resolution shares: the config, the old lock, what may move, and the catalogs opened so far.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::catalog::Index;
+use super::lock::{Lock, LockedCatalog};
+use super::{Fetch, Freedom, Options};
+use crate::config::{Catalog, Config, Location};
+use crate::diagnostic::{Id, Place, Result};
+use crate::k8s::image;
+
+pub struct Context<'a> {
+    pub config: &'a Config,
+    pub old: &'a Lock,
+    pub options: &'a Options,
+    pub fetch: &'a dyn Fetch,
+    /// The digests settled in this run, by catalog name.
+    digests: Mutex<BTreeMap<String, String>>,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(config: &'a Config, old: &'a Lock, options: &'a Options, fetch: &'a dyn Fetch) -> Self {
+        Self { config, old, options, fetch, digests: Mutex::default() }
+    }
+
+    /// Whether `update` is to move the operator with this name or package.
+    pub fn updates(&self, name: &str, package: &str) -> bool {
+        let only = &self.options.only;
+        self.options.freedom == Freedom::Update
+            && (only.is_empty() || only.iter().any(|asked| asked == name || asked == package))
+    }
+
+    /// Fails unless this run may make a choice that the lock does not hold. A choice `can_move` if making it again
+    /// later could give another result.
+    pub fn may_choose(&self, what: &str, can_move: bool, place: &Place) -> Result<()> {
+        let lock = self.config.lock.display();
+        let message = match self.options.freedom {
+            Freedom::Locked => format!("{lock} does not have {what} as the config now asks, and may not be changed"),
+            Freedom::Immovable if can_move => format!("{what} could move, and there is no {lock} to hold it"),
+            _ => return Ok(()),
+        };
+        Err(Id::LockOutdated.at(place.clone(), message, &self.options.lock_help))
+    }
+
+    /// The digest of an image that the lock does not have.
+    pub fn digest(&self, reference: &str, place: &Place) -> Result<String> {
+        let given = image::digest(reference);
+        self.may_choose(reference, given.is_none(), place)?;
+        given.map_or_else(
+            || self.fetch.digest(reference).map_err(|error| error.or_at(place)),
+            |digest| Ok(digest.into()),
+        )
+    }
+
+    pub fn catalog(&self, name: &str) -> Option<&'a Catalog> {
+        self.config.catalogs.iter().find(|catalog| catalog.name == name)
+    }
+
+    fn locked(&self, catalog: &Catalog) -> Option<&'a LockedCatalog> {
+        self.old
+            .catalogs
+            .iter()
+            .find(|locked| locked.name == catalog.name && Some(locked.image.as_str()) == catalog.location.image())
+    }
+
+    /// Where the catalog is, by digest if it is an image. Only `update` looks past the digest in the lock.
+    pub fn locate(&self, catalog: &Catalog) -> Result<Location> {
+        let Some(reference) = catalog.location.image() else { return Ok(catalog.location.clone()) };
+        let digest = match self.locked(catalog).filter(|_| self.options.freedom != Freedom::Update) {
+            Some(locked) => locked.digest.clone(),
+            None => self.digest(reference, &catalog.place)?,
+        };
+        let location = Location::Image(image::pinned(reference, &digest));
+        self.digests.lock().unwrap_or_else(PoisonError::into_inner).insert(catalog.name.clone(), digest);
+        Ok(location)
+    }
+
+    pub fn open(&self, catalog: &Catalog) -> Result<Arc<Index>> {
+        self.fetch.catalog(&self.locate(catalog)?).map_err(|error| error.or_at(&catalog.place))
+    }
+
+    /// The catalogs for the new lock: those settled in this run, and those that were locked and have not changed.
+    pub fn locked_catalogs(&self) -> Vec<LockedCatalog> {
+        let digests = self.digests.lock().unwrap_or_else(PoisonError::into_inner);
+        let entry = |catalog: &Catalog| {
+            let digest = digests.get(&catalog.name).or(self.locked(catalog).map(|locked| &locked.digest))?;
+            Some(LockedCatalog {
+                name: catalog.name.clone(),
+                image: catalog.location.image()?.into(),
+                digest: digest.clone(),
+            })
+        };
+        let mut catalogs: Vec<_> = self.config.catalogs.iter().filter_map(entry).collect();
+        catalogs.sort_by(|a, b| a.name.cmp(&b.name));
+        catalogs
+    }
+}
