@@ -3,6 +3,7 @@ mod config;
 mod diagnostic;
 mod install;
 mod k8s;
+mod output;
 mod parallel;
 mod render;
 mod resolve;

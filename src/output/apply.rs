@@ -1,0 +1,117 @@
+//! Carries out a plan so that no moment leaves a half-written manifest.
+//!
+//! Every file is first written under a temporary name, so a full disk changes nothing. Then come the renames, and
+//! last the deletions. Whatever a killed run leaves, the next plan repairs.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::{Change, Plan, TEMPORARY, Tree, failure, mark};
+use crate::diagnostic::Result;
+use crate::parallel;
+
+/// A run's turn on a directory. The lock is on the directory itself, so no lock file is left behind.
+pub struct Turn<'a> {
+    root: &'a Path,
+    created: bool,
+    _lock: Option<File>,
+}
+
+impl<'a> Turn<'a> {
+    /// Waits for other runs. The directory is created if it is missing.
+    pub fn to_write(root: &'a Path) -> Result<Self> {
+        let created = !root.exists();
+        fs::create_dir_all(root).map_err(|error| failure("create", root, &error))?;
+        Ok(Self { root, created, _lock: lock(root, File::lock) })
+    }
+
+    pub fn to_read(root: &'a Path) -> Self {
+        Self { root, created: false, _lock: lock(root, File::lock_shared) }
+    }
+}
+
+/// Where directories cannot be locked, as on Windows and some network file systems, runs go ahead unguarded.
+fn lock(root: &Path, how: fn(&File) -> io::Result<()>) -> Option<File> {
+    File::open(root).ok().filter(|directory| how(directory).is_ok())
+}
+
+/// `before_renames` runs once every file is staged. If it fails, nothing changes.
+pub fn apply(plan: &Plan, tree: &Tree, turn: &Turn, before_renames: impl FnOnce() -> Result<()>) -> Result<()> {
+    let root = turn.root;
+    for path in &plan.leftovers {
+        remove(&root.join(path))?;
+    }
+    let (deleted, mut written): (Vec<_>, Vec<_>) =
+        plan.changes.iter().partition(|(_, change)| matches!(change, Change::Delete(_)));
+    // A Kustomization goes after the files that it lists, and the top one last.
+    written.sort_by_key(|(path, _)| (path.ends_with(mark::KUSTOMIZATION), !path.contains('/')));
+    let stage = |(number, (path, _)): (usize, &(&String, _))| {
+        let target = root.join(path);
+        (target.with_file_name(format!("{TEMPORARY}-{number}")), target, &tree.files[*path])
+    };
+    let staged: Vec<_> = written.iter().enumerate().map(stage).collect();
+    let new_folders: Vec<PathBuf> = folders(written.iter().map(|(path, _)| *path))
+        .difference(&plan.folders.iter().map(String::as_str).collect())
+        .map(|folder| root.join(folder))
+        .collect();
+
+    let write_all = || {
+        new_folders
+            .iter()
+            .try_for_each(|folder| fs::create_dir(folder).map_err(|error| failure("create", folder, &error)))?;
+        let write = |(temporary, target, content): &(PathBuf, PathBuf, _)| {
+            fs::write(temporary, tree.text(*content)).map_err(|error| failure("write", target, &error))
+        };
+        parallel::map(&staged, write).into_iter().collect::<Result<()>>()?;
+        before_renames()?;
+        staged.iter().try_for_each(|(temporary, target, _)| {
+            fs::rename(temporary, target).map_err(|error| failure("replace", target, &error))
+        })
+    };
+    if let Err(error) = write_all() {
+        for (temporary, ..) in &staged {
+            _ = fs::remove_file(temporary);
+        }
+        remove_if_empty(new_folders.into_iter().chain(turn.created.then(|| root.into())));
+        return Err(error);
+    }
+    for (path, _) in &deleted {
+        remove(&root.join(path))?;
+    }
+    remove_if_empty(
+        folders(deleted.iter().map(|(path, _)| *path).chain(&plan.leftovers))
+            .iter()
+            .rev()
+            .map(|folder| root.join(folder)),
+    );
+    Ok(())
+}
+
+fn folders<'a>(paths: impl Iterator<Item = &'a String>) -> BTreeSet<&'a str> {
+    paths.filter_map(|path| Some(path.rsplit_once('/')?.0)).collect()
+}
+
+fn remove(file: &Path) -> Result<()> {
+    fs::remove_file(file).map_err(|error| failure("delete", file, &error))
+}
+
+/// Removing a folder fails while anything is in it, which is just what a user's own file needs.
+fn remove_if_empty(folders: impl IntoIterator<Item = PathBuf>) {
+    for folder in folders {
+        _ = fs::remove_dir(folder);
+    }
+}
+
+/// Replaces one file outside the directory, such as the lock, by rename. With no text, removes it.
+pub fn replace_file(path: &Path, text: Option<&str>) -> Result<()> {
+    let Some(text) = text else { return remove(path) };
+    let temporary =
+        path.with_file_name(format!("{TEMPORARY}-of-{}-{:?}", std::process::id(), std::thread::current().id()));
+    let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
+    folder.and_then(|()| fs::write(&temporary, text)).and_then(|()| fs::rename(&temporary, path)).map_err(|error| {
+        _ = fs::remove_file(&temporary);
+        failure("write", path, &error)
+    })
+}

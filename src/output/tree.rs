@@ -1,0 +1,93 @@
+//! Lays objects out as files. The names are a format: changing them rewrites every user's repository.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::mark::{self, KUSTOMIZATION};
+use crate::k8s::{Object, names};
+use crate::render::Rendered;
+use crate::yaml::{self, Node, map};
+
+/// Leaves room within Windows' 260 characters for the folders above.
+const MAX_STEM: usize = 180;
+
+/// What the directory should hold, by path.
+pub struct Tree<'a> {
+    pub set: &'a str,
+    pub files: BTreeMap<String, Content<'a>>,
+}
+
+pub enum Content<'a> {
+    Object(&'a Object),
+    Kustomization(Node),
+}
+
+impl<'a> Tree<'a> {
+    pub fn new(set: &'a str, rendered: &'a Rendered) -> Self {
+        let mut files = BTreeMap::new();
+        for (folder, objects) in &rendered.folders {
+            let mut names = file_names(objects);
+            files.extend(
+                names.iter().zip(objects).map(|(name, object)| (format!("{folder}/{name}"), Content::Object(object))),
+            );
+            names.sort();
+            files.insert(format!("{folder}/{KUSTOMIZATION}"), kustomization(&names));
+        }
+        files.insert(KUSTOMIZATION.into(), kustomization(rendered.folders.keys()));
+        Self { set, files }
+    }
+
+    /// Text is made when it is needed and then dropped, so the whole output is never in memory twice.
+    pub fn text(&self, content: &Content) -> String {
+        let mut text = mark::line(self.set);
+        text.reserve(4096);
+        match content {
+            Content::Object(object) => yaml::write(&object.body, &mut text),
+            Content::Kustomization(node) => yaml::write(node, &mut text),
+        }
+        text
+    }
+}
+
+fn kustomization<'a, 'n>(resources: impl IntoIterator<Item = &'n String>) -> Content<'a> {
+    Content::Kustomization(
+        map! { "apiVersion" => "kustomize.config.k8s.io/v1beta1", "kind" => "Kustomization", "resources" => Node::list(resources) },
+    )
+}
+
+/// `NN-kind_namespace_name.yaml`, with a hash wherever that alone would not tell two objects apart on every system.
+fn file_names(objects: &[Object]) -> Vec<String> {
+    let stems: Vec<(String, bool)> = objects.iter().map(stem).collect();
+    let mut uses: HashMap<&str, usize> = HashMap::new();
+    for (stem, _) in stems.iter().filter(|(_, exact)| *exact) {
+        *uses.entry(stem).or_default() += 1;
+    }
+    let name = |(object, (stem, exact)): (&Object, &(String, bool))| {
+        if *exact && uses[stem.as_str()] == 1 {
+            return format!("{stem}.yaml");
+        }
+        format!(
+            "{}.yaml",
+            names::hashed(stem, &[object.group(), object.kind(), object.namespace(), object.name()], MAX_STEM)
+        )
+    };
+    objects.iter().zip(&stems).map(name).collect()
+}
+
+/// The name less its extension, and whether it spells the object's identity exactly.
+fn stem(object: &Object) -> (String, bool) {
+    let identity = object.identity();
+    let (mut stem, mut exact) = (format!("{:02}-", identity.order), true);
+    let kind = identity.kind.to_ascii_lowercase();
+    for (index, part) in
+        [&kind, &identity.namespace, &identity.name].into_iter().filter(|part| !part.is_empty()).enumerate()
+    {
+        stem.extend((index > 0).then_some('_'));
+        for c in part.chars() {
+            let safe = matches!(c, 'a'..='z' | '0'..='9' | '-' | '.');
+            exact &= safe;
+            stem.push(if safe || c.is_ascii_uppercase() { c.to_ascii_lowercase() } else { '-' });
+        }
+    }
+    let exact = exact && stem.len() <= MAX_STEM;
+    (stem, exact)
+}
