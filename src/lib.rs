@@ -7,5 +7,6 @@ mod output;
 mod parallel;
 mod render;
 mod resolve;
+mod source;
 mod version;
 mod yaml;

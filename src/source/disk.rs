@@ -1,0 +1,64 @@
+//! Reads files within the size limit, and turns I/O errors into diagnostics.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Component, Path, PathBuf};
+
+use crate::diagnostic::{Diagnostic, Id, Place, Result};
+use crate::yaml::{MAX_FILE_BYTES, too_large};
+
+/// It has no place, so that the caller can point at the setting that named the path.
+pub fn failure(doing: &str, path: &Path, error: &io::Error) -> Diagnostic {
+    let help = match error.kind() {
+        io::ErrorKind::NotFound => "check the path; in a config, it starts at the config's folder",
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => "free some space and run again",
+        _ => "check the path and its permissions",
+    };
+    Id::Io.at(Place::default(), format!("cannot {doing} {}: {error}", path.display()), help)
+}
+
+pub fn walk_failure(error: walkdir::Error) -> Diagnostic {
+    let path = error.path().unwrap_or(Path::new("")).to_owned();
+    failure("read", &path, &error.into_io_error().unwrap_or_else(|| io::Error::other("a link leads in a circle")))
+}
+
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    let opened = File::open(path).and_then(|file| Ok((file.metadata()?.len(), file)));
+    let (size, file) = opened.map_err(|error| failure("read", path, &error))?;
+    read_limited(file, size, path)
+}
+
+/// `size` is what the reader claims to hold. A pipe claims nothing, so the limit also applies as it is read.
+pub fn read_limited(reader: impl Read, size: u64, name: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if size <= MAX_FILE_BYTES {
+        bytes.reserve_exact(usize::try_from(size).unwrap_or(0));
+        reader.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(|error| failure("read", name, &error))?;
+    }
+    if size.max(bytes.len() as u64) > MAX_FILE_BYTES { Err(too_large(Place::file(name.display()))) } else { Ok(bytes) }
+}
+
+/// The one spelling of a path, which need not exist yet.
+pub fn canonical(path: &Path) -> PathBuf {
+    let path = if path.as_os_str().is_empty() { Path::new(".") } else { path };
+    path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.components().next_back()) {
+        (Some(parent), Some(Component::Normal(name))) => canonical(parent).join(name),
+        (Some(parent), Some(Component::ParentDir)) => canonical(parent).parent().unwrap_or(parent).into(),
+        _ => path.into(),
+    })
+}
+
+/// A path below `root` with `/` between its folders, on any system.
+pub fn relative(path: &Path, root: &Path) -> String {
+    path.strip_prefix(root).unwrap_or(path).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
+/// Fails if `link` leads out of `root`.
+pub fn confine(link: &Path, root: &Path) -> Result<()> {
+    let target = link.canonicalize().map_err(|error| failure("follow the link", link, &error))?;
+    if target.starts_with(canonical(root)) {
+        return Ok(());
+    }
+    let message = format!("the link {} leads out of {}", link.display(), root.display());
+    Err(Id::UnsafePath.at(Place::file(link.display()), message, "replace the link with a copy of the file"))
+}

@@ -1,0 +1,173 @@
+//! Reads a CONFIG, and the files and folders of OLM objects that go with it.
+
+use std::collections::HashSet;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
+
+use super::disk;
+use crate::bundle::is_manifest;
+use crate::config::{Config, Document, Overrides, is_operator_set};
+use crate::diagnostic::{Diagnostic, Diagnostics, Id, Place, Result};
+use crate::k8s::{self, Object};
+use crate::output::mark;
+use crate::yaml;
+
+pub const DEFAULT_CONFIG: &str = "olmrender.yaml";
+pub const DEFAULT_LOCK: &str = "olmrender.lock";
+
+pub fn is_stdin(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+pub fn stdin() -> Result<Vec<u8>> {
+    disk::read_limited(io::stdin().lock(), 0, Path::new("<stdin>"))
+}
+
+pub fn objects(bytes: &[u8], file: &Place, found: &mut Diagnostics) -> Vec<Object> {
+    let documents = yaml::load(bytes, file, found);
+    k8s::flatten(&found.take(documents).unwrap_or_default(), file)
+}
+
+/// Gathers one cluster's input. Each file is read once, however many ways lead to it.
+pub struct Reader<'a> {
+    /// What `-` stands for.
+    stdin: &'a [u8],
+    objects: Vec<Object>,
+    seen: HashSet<PathBuf>,
+    found: &'a mut Diagnostics,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(stdin: &'a [u8], objects: Vec<Object>, found: &'a mut Diagnostics) -> Self {
+        Self { stdin, objects, seen: HashSet::new(), found }
+    }
+
+    /// `more` are further resources, from the command line.
+    pub fn config(mut self, path: &Path, more: &[PathBuf], overrides: &Overrides) -> Option<Config> {
+        let is_folder = !is_stdin(path) && path.is_dir();
+        let (place, lock) = match path {
+            _ if is_stdin(path) => (Place::file("<stdin>"), DEFAULT_LOCK.into()),
+            _ if is_folder => (Place::file(path.display()), path.join(DEFAULT_LOCK)),
+            _ => (Place::file(path.display()), path.with_extension("lock")),
+        };
+        // The OperatorSet is at the top, and says which of the folders below are not input.
+        let top = self.read(path, 1, &[]);
+        self.found.take(top)?;
+        let document = self.document(Document::implied(place, lock, false))?;
+        let below = is_folder.then_some(path).into_iter().chain(more.iter().map(PathBuf::as_path));
+        let config = self.finish(document, below, overrides)?;
+        Some(config)
+    }
+
+    /// Takes the OperatorSet, if there is one, out of what has been read.
+    pub fn document(&mut self, implied: Document) -> Option<Document> {
+        if self.found.failed() {
+            return None;
+        }
+        Some(match self.objects.iter().position(is_operator_set) {
+            Some(index) => implied.with(self.objects.remove(index), self.found),
+            None => implied,
+        })
+    }
+
+    pub fn finish<'p>(
+        mut self,
+        document: Document,
+        more: impl Iterator<Item = &'p Path>,
+        overrides: &Overrides,
+    ) -> Option<Config> {
+        let mut unread = false;
+        let resources: Vec<_> = more.map(|path| (path.into(), Place::default())).chain(document.resources()).collect();
+        if !resources.is_empty() {
+            let skipped: Vec<PathBuf> =
+                document.other_paths().iter().chain(&overrides.output).map(|path| disk::canonical(path)).collect();
+            for (path, place) in resources {
+                let result = self.read(&path, usize::MAX, &skipped).map_err(|error| error.or_at(&place));
+                unread |= self.found.take(result).is_none();
+            }
+        }
+        for object in
+            self.objects.extract_if(.., |object| is_operator_set(object) || object.group() == "kustomize.config.k8s.io")
+        {
+            self.found.push(if is_operator_set(&object) {
+                let help = "keep one, at the top of the CONFIG; give each cluster a CONFIG of its own";
+                Id::InvalidConfig.at(
+                    object.place,
+                    "this OperatorSet is not the only one, or is not in the CONFIG itself",
+                    help,
+                )
+            } else {
+                kustomization(Path::new(&*object.place.file))
+            });
+        }
+        (!unread).then(|| Config::new(document, self.objects, overrides, self.found))
+    }
+
+    fn read(&mut self, path: &Path, depth: usize, skipped: &[PathBuf]) -> Result<()> {
+        if is_stdin(path) {
+            if self.seen.insert(path.into()) {
+                self.objects.extend(objects(self.stdin, &Place::file("<stdin>"), self.found));
+            }
+            return Ok(());
+        }
+        if is_output(path) {
+            let message = format!("{} is an output directory, which is never read as input", path.display());
+            return Err(Id::InvalidConfig.at(Place::default(), message, "name the config that renders it"));
+        }
+        let is_input = |entry: &walkdir::DirEntry| {
+            let is_bundle = || entry.path().join("manifests").is_dir() && entry.path().join("metadata").is_dir();
+            let hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
+            entry.depth() == 0
+                || !(hidden
+                    || skipped.contains(&disk::canonical(entry.path()))
+                    || is_output(entry.path())
+                    || is_bundle())
+        };
+        for entry in WalkDir::new(path)
+            .follow_links(true)
+            .max_depth(depth)
+            .sort_by_file_name()
+            .into_iter()
+            .filter_entry(is_input)
+        {
+            let entry = entry.map_err(disk::walk_failure)?;
+            let file = entry.path();
+            if mark::is_kustomization(file) && !is_marked(file) {
+                return Err(kustomization(file));
+            }
+            if !entry.file_type().is_dir()
+                && (entry.depth() == 0 || is_manifest(file))
+                && self.seen.insert(disk::canonical(file))
+            {
+                let bytes = disk::read(file)?;
+                if mark::owner(&bytes).is_none() {
+                    self.objects.extend(objects(&bytes, &Place::file(file.display()), self.found));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn is_marked(file: &Path) -> bool {
+    let mut head = Vec::new();
+    std::fs::File::open(file).and_then(|file| file.take(mark::HEAD_BYTES).read_to_end(&mut head)).is_ok()
+        && mark::owner(&head).is_some()
+}
+
+fn is_output(folder: &Path) -> bool {
+    is_marked(&folder.join(mark::KUSTOMIZATION))
+}
+
+fn kustomization(file: &Path) -> Diagnostic {
+    let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new(".")).display();
+    let message =
+        format!("{folder} holds a kustomization, whose patches would be missed if its files were read as they are");
+    Id::KustomizationInput.at(
+        Place::file(file.display()),
+        message,
+        format!("run `kustomize build {folder} | olmrender render --resources -`"),
+    )
+}

@@ -1,0 +1,12 @@
+//! Bytes in: files, archives, git, registries and the cache. Everything is handed on in memory.
+
+mod archive;
+mod bundle;
+mod catalog;
+pub mod disk;
+pub mod input;
+mod oci;
+pub mod rendered;
+mod store;
+
+pub use store::{Session, Store};

@@ -1,0 +1,192 @@
+//! Shares what has been read between the configs of one run, so that each bundle and catalog is parsed once.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
+
+use super::catalog::Catalog;
+use super::oci::{Cache, Image, Registries, digest_of};
+use super::{bundle, disk};
+use crate::bundle::{Bundle, Files};
+use crate::config::{Location, Pulls};
+use crate::diagnostic::{Diagnostics, Id, Place, Result};
+use crate::resolve::catalog::Index;
+use crate::resolve::{Fetch, Fetched, Origin};
+
+/// A bundle, and what reading it reported. Every config that uses it hears the same.
+type Loaded = (Option<Fetched>, Diagnostics);
+
+/// Computes each key's value once, however many threads ask.
+pub(super) struct Memo<K, V>(Mutex<HashMap<K, Arc<OnceLock<V>>>>);
+
+impl<K, V> Default for Memo<K, V> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<K: Eq + Hash, V: Clone> Memo<K, V> {
+    pub fn get(&self, key: K, compute: impl FnOnce() -> V) -> V {
+        let cell = self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
+        cell.get_or_init(compute).clone()
+    }
+}
+
+pub struct Store {
+    offline: bool,
+    here: PathBuf,
+    /// Held weakly: a local bundle is freed with the last session that names it.
+    local: HashMap<PathBuf, Weak<Local>>,
+    /// Configs that reach registries differently must not share answers or failures.
+    remote: HashMap<Pulls, Arc<Remote>>,
+}
+
+struct Local {
+    path: PathBuf,
+    loaded: OnceLock<Loaded>,
+}
+
+struct Remote {
+    registries: Registries,
+    digests: Memo<String, Result<String>>,
+    catalogs: Memo<Location, Result<Arc<Catalog>>>,
+    bundles: Memo<Origin, Loaded>,
+}
+
+/// One config's view of the store.
+pub struct Session {
+    local: Mutex<HashMap<PathBuf, Arc<Local>>>,
+    remote: Arc<Remote>,
+}
+
+impl Store {
+    pub fn new(offline: bool) -> Self {
+        Self { offline, here: disk::canonical(Path::new("")), local: HashMap::new(), remote: HashMap::new() }
+    }
+
+    /// All sessions are opened before any is used, which is how a bundle knows that it is still wanted.
+    pub fn session<'a>(&mut self, pulls: &Pulls, bundles: impl Iterator<Item = &'a Path>) -> Session {
+        let lease = |path: &Path| {
+            let canonical = disk::canonical(path);
+            let short = canonical.strip_prefix(&self.here).ok().filter(|short| !short.as_os_str().is_empty());
+            let fresh = Local { path: short.unwrap_or(path).into(), loaded: OnceLock::new() };
+            let shared = self.local.entry(canonical).or_default();
+            let local = shared.upgrade().unwrap_or_else(|| Arc::new(fresh));
+            *shared = Arc::downgrade(&local);
+            (path.to_owned(), local)
+        };
+        let local = Mutex::new(bundles.map(lease).collect());
+        let remote = self.remote.entry(pulls.clone()).or_insert_with(|| {
+            let registries = Registries::new(pulls.clone(), Cache::default(), self.offline);
+            Arc::new(Remote {
+                registries,
+                digests: Memo::default(),
+                catalogs: Memo::default(),
+                bundles: Memo::default(),
+            })
+        });
+        Session { local, remote: remote.clone() }
+    }
+}
+
+impl Session {
+    /// Lets go of the local bundles, so that a fleet never holds more of them than are in use.
+    pub fn release(&self) {
+        self.local.lock().unwrap_or_else(PoisonError::into_inner).clear();
+    }
+
+    fn open(&self, location: &Location) -> Result<Arc<Catalog>> {
+        let registries = &self.remote.registries;
+        let key = location.path().map_or_else(|| location.clone(), |path| Location::Path(disk::canonical(path)));
+        self.remote.catalogs.get(key, || {
+            let image = match location {
+                Location::Path(path) if !Image::is_layout(path) => return Catalog::in_folder(path).map(Arc::new),
+                Location::Path(path) | Location::Layout(path) => Image::in_layout(path)?,
+                Location::Image(reference) => Image::in_registry(registries, reference)?,
+            };
+            Catalog::in_image(&image, registries.cache.scratch()?).map(Arc::new)
+        })
+    }
+
+    /// The files, and their digest if they are to be locked.
+    fn files(&self, origin: &Origin, expected: Option<&str>) -> Result<(Files, String)> {
+        let registries = &self.remote.registries;
+        let (location, name) = match origin {
+            Origin::Direct(Location::Path(path)) => return Ok((bundle::from_path(path)?, String::new())),
+            Origin::Direct(Location::Layout(path)) => {
+                return Ok((bundle::from_image(&Image::in_layout(path)?)?, String::new()));
+            }
+            Origin::Direct(location) => (location, location.to_string()),
+            Origin::Embedded { catalog, bundle, .. } => (catalog, format!("{catalog}#{bundle}")),
+        };
+        // A local catalog is read every time, so that an edit to it cannot hide behind the cache.
+        let cache = location.image().map(|_| &registries.cache);
+        if let Some((cache, digest)) = cache.zip(expected)
+            && let Some(files) = cache.read(digest).and_then(|packed| Files::unpack(name.clone(), &packed))
+        {
+            return Ok((files, digest.into()));
+        }
+        let files = match origin {
+            Origin::Direct(_) => bundle::from_image(&Image::in_registry(registries, &name)?)?,
+            Origin::Embedded { catalog, package, bundle } => {
+                self.open(catalog)?.embedded(package, bundle)?.ok_or_else(|| {
+                    let help = "run `olmrender update` to move on, or restore the catalog";
+                    Id::NotInCatalog.at(
+                        Place::default(),
+                        format!("{catalog} no longer holds {bundle}, which the lock has"),
+                        help,
+                    )
+                })?
+            }
+        };
+        let packed = files.pack();
+        if let Some(cache) = cache {
+            // This copy only saves time, so a cache that is read-only is no failure.
+            _ = cache.store(&packed);
+        }
+        Ok((files, digest_of(&packed)))
+    }
+
+    fn load(&self, origin: &Origin, expected: Option<&str>) -> Loaded {
+        let mut found = Diagnostics::default();
+        let files = found.take(self.files(origin, expected));
+        let fetched = files.and_then(|(files, content)| {
+            Some(Fetched { bundle: Arc::new(Bundle::read(&files, &mut found)?), content })
+        });
+        (fetched, found)
+    }
+}
+
+impl Fetch for Session {
+    fn digest(&self, image: &str) -> Result<String> {
+        self.remote.digests.get(image.into(), || self.remote.registries.digest(image))
+    }
+
+    fn catalog(&self, location: &Location) -> Result<Arc<Index>> {
+        Ok(self.open(location)?.index.clone())
+    }
+
+    fn is_embedded(&self, origin: &Origin) -> Result<bool> {
+        let Origin::Embedded { catalog, package, bundle } = origin else { return Ok(false) };
+        Ok(self.open(catalog)?.embedded(package, bundle)?.is_some())
+    }
+
+    fn bundle(&self, origin: &Origin, content: Option<&str>, found: &mut Diagnostics) -> Option<Fetched> {
+        let leased = match origin {
+            Origin::Direct(Location::Path(path)) => {
+                self.local.lock().unwrap_or_else(PoisonError::into_inner).get(path).cloned()
+            }
+            _ => None,
+        };
+        let (fetched, reported) = match leased {
+            Some(local) => local
+                .loaded
+                .get_or_init(|| self.load(&Origin::Direct(Location::Path(local.path.clone())), None))
+                .clone(),
+            None => self.remote.bundles.get(origin.clone(), || self.load(origin, content)),
+        };
+        found.append(reported);
+        fetched
+    }
+}
