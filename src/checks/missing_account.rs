@@ -1,0 +1,20 @@
+//! A pod runs as a service account that nothing creates, so it never starts.
+
+use super::Cluster;
+use crate::diagnostic::{Diagnostics, Id};
+use crate::k8s::{Identity, Object, pod};
+
+pub fn check(cluster: &Cluster, object: &Object, found: &mut Diagnostics) {
+    let Some(account) = pod::template(object).map(pod::account) else { return };
+    if account != "default"
+        && !cluster.objects.contains_key(&Identity::new("", "ServiceAccount", object.namespace(), account))
+    {
+        let message = format!("{} runs as {account}, which nothing here creates", object.identity());
+        found.add(
+            Id::MissingAccount,
+            object.place.clone(),
+            message,
+            "add the ServiceAccount to `resources`, or patch `serviceAccountName`",
+        );
+    }
+}
