@@ -1,9 +1,19 @@
+//! Renders operator bundles to the manifests that OLM would create, for a GitOps tool to sync.
+//!
+//! The product is the command, and [`run`] is all that this library exports. `docs/architecture.md` follows one bundle
+//! through the modules.
+
 mod bundle;
+mod checks;
+mod cli;
+mod commands;
 mod config;
 mod diagnostic;
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub mod fuzzing;
 mod install;
 mod k8s;
-mod checks;
 mod output;
 mod parallel;
 mod render;
@@ -13,3 +23,9 @@ mod review;
 mod source;
 mod version;
 mod yaml;
+
+/// Runs the command with this process's arguments, environment and standard streams.
+#[must_use]
+pub fn run() -> std::process::ExitCode {
+    commands::dispatch().finish()
+}

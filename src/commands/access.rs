@@ -1,0 +1,138 @@
+//! `can-i` and `who-can`: ask the RBAC of a rendered directory what a cluster would be asked.
+
+use std::collections::BTreeSet;
+
+use super::outcome::{Outcome, Status};
+use crate::cli::{CanI, Question};
+use crate::diagnostic::listed;
+use crate::k8s::rbac::{Access, Permission, Permissions, Subject, Target, USER_ROLES};
+use crate::k8s::schema;
+use crate::report;
+use crate::source::rendered;
+
+/// After a slash, these words mean a subresource. Any other is an object's name, as in kubectl.
+const SUBRESOURCES: [&str; 14] = [
+    "approval",
+    "attach",
+    "binding",
+    "ephemeralcontainers",
+    "eviction",
+    "exec",
+    "finalize",
+    "finalizers",
+    "log",
+    "portforward",
+    "proxy",
+    "scale",
+    "status",
+    "token",
+];
+
+/// A question's target, owning the text that `RESOURCE/SUBRESOURCE` is joined into.
+struct Asked<'a> {
+    question: &'a Question,
+    group: &'a str,
+    resource: String,
+    name: Option<&'a str>,
+}
+
+impl<'a> Asked<'a> {
+    fn new(question: &'a Question) -> Self {
+        let (kind, rest) = question.resource.split_once('/').unwrap_or((&question.resource, ""));
+        let (resource, mut group) = kind.split_once('.').unwrap_or((kind, ""));
+        let (mut subresource, mut name) = (question.subresource.as_deref(), question.name.as_deref());
+        // Reports write a subresource before the group, as in `deployments/scale.apps`.
+        let (word, trailing_group) = rest.split_once('.').filter(|_| group.is_empty()).unwrap_or((rest, ""));
+        if subresource.is_none() && SUBRESOURCES.contains(&word) {
+            subresource = Some(word);
+            group = if group.is_empty() { trailing_group } else { group };
+        } else if !rest.is_empty() {
+            name = name.or(Some(rest));
+        }
+        let resource = subresource.map_or_else(|| resource.into(), |subresource| format!("{resource}/{subresource}"));
+        Self { question, group, resource, name }
+    }
+
+    fn permission<'s>(&'s self, namespace: Option<&'s str>) -> Permission<'s> {
+        let Question { verb, resource, .. } = self.question;
+        if resource.starts_with('/') {
+            return Permission { namespace: None, verb, target: Target::Url(resource) };
+        }
+        Permission {
+            namespace,
+            verb,
+            target: Target::Resource { group: self.group, resource: &self.resource, name: self.name },
+        }
+    }
+
+    /// There is no cluster to ask which group a bare name is in, so it is taken as the core group.
+    fn hint(&self) -> Option<String> {
+        let groups: Vec<&str> =
+            schema::KINDS.iter().filter(|kind| kind.resource == self.resource).map(|kind| kind.group).collect();
+        let other = groups.first().filter(|_| self.group.is_empty() && !groups.contains(&""))?;
+        Some(format!("{0} is not in the core group; did you mean {0}.{other}?", self.resource))
+    }
+}
+
+/// The roles of the cluster's own that might grant more than we can see.
+fn unknown_roles<'a>(held: &Permissions<'a>) -> BTreeSet<&'a str> {
+    held.iter()
+        .filter_map(|permission| if let Target::UnknownRole(name) = permission.target { Some(name) } else { None })
+        .collect()
+}
+
+pub fn can_i(arguments: &CanI) -> Outcome {
+    Outcome::of(|found| {
+        let (question, asked) = (&arguments.question, Asked::new(&arguments.question));
+        let (directory, namespace) = (rendered::on_disk(&question.dir, found)?, question.namespace.as_deref());
+        let access = Access::new(directory.objects());
+        let held = match (&arguments.user, &arguments.as_role) {
+            (Some(user), _) => access.effective(Subject::user(user), &arguments.as_group),
+            (None, role) => access.of_cluster_role(role.as_deref()?, namespace),
+        };
+        if held.allows(asked.permission(namespace)) {
+            return Some(Outcome::printing("yes\n"));
+        }
+        let unknown = Some(unknown_roles(&held)).filter(|roles| !roles.is_empty());
+        let unknown = unknown.map(|roles| {
+            format!("The subject is also bound to roles whose rules are not known here: {}", listed(roles))
+        });
+        Some(Outcome {
+            status: Status::No,
+            notes: asked.hint().into_iter().chain(unknown).collect(),
+            ..Outcome::printing("no\n")
+        })
+    })
+}
+
+pub fn who_can(question: &Question) -> Outcome {
+    Outcome::of(|found| {
+        let (directory, asked) = (rendered::on_disk(&question.dir, found)?, Asked::new(question));
+        let (access, namespace) = (Access::new(directory.objects()), question.namespace.as_deref());
+        let row = |subject: Subject| {
+            let held = access.direct(subject);
+            let scopes: BTreeSet<_> = held
+                .iter()
+                .filter_map(|p| p.namespace)
+                .filter(|other| namespace.is_none_or(|asked| asked == *other))
+                .collect();
+            let allowed: Vec<_> =
+                scopes.into_iter().filter(|scope| held.allows(asked.permission(Some(scope)))).collect();
+            let scope = if held.allows(asked.permission(None)) {
+                Some("cluster-wide".into())
+            } else {
+                (!allowed.is_empty()).then(|| format!("in {}", allowed.join(", ")))
+            };
+            Some([subject.to_string(), scope?])
+        };
+        let roles: Vec<_> = USER_ROLES
+            .into_iter()
+            .filter(|role| access.of_cluster_role(role, namespace).allows(asked.permission(namespace)))
+            .collect();
+        let roles = (!roles.is_empty()).then(|| format!("So can anyone who is bound to: {}", listed(roles)));
+        Some(Outcome {
+            notes: asked.hint().into_iter().chain(roles).collect(),
+            ..Outcome::printing(report::table(access.subjects().filter_map(row)))
+        })
+    })
+}

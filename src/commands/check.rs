@@ -1,0 +1,45 @@
+//! `check`: render in memory with every rule on, and print the diagnostics as the result.
+
+use super::cluster::Rules;
+use super::fleet::{Fleet, following};
+use super::outcome::{Outcome, Status};
+use crate::cli::{Check, CheckFormat};
+use crate::diagnostic::{Severity, counted};
+use crate::output::{Permits, Plan, Tree};
+use crate::report::diagnostics;
+
+pub fn run(arguments: &Check) -> Outcome {
+    let mut fleet = Fleet::load(&arguments.inputs, &arguments.one, None);
+    if arguments.one.bundle.is_none() {
+        fleet.refuse_overlapping_outputs();
+    }
+    let options = following(&arguments.inputs, arguments.locked);
+    let outcome = fleet.run(|cluster, found| {
+        let built = cluster.build(&options, Rules::All, found)?;
+        if !cluster.ad_hoc {
+            // A stale directory is for `render --check` to report. What would stop a render is reported here.
+            let plan = Plan::new(
+                &Tree::new(&built.set, &built.rendered),
+                &cluster.config.output,
+                Permits { adopt: false, removals: None },
+                found,
+            );
+            found.take(plan)?;
+        }
+        Some(Outcome::default())
+    });
+    let all = outcome.found.sorted();
+    let errors = all.iter().filter(|diagnostic| diagnostic.severity == Severity::Error).count();
+    let format = match arguments.format {
+        CheckFormat::Text => diagnostics::text,
+        CheckFormat::Json => diagnostics::json,
+        CheckFormat::Sarif => diagnostics::sarif,
+        CheckFormat::Github => diagnostics::github,
+    };
+    Outcome {
+        result: format(&all),
+        styled: matches!(arguments.format, CheckFormat::Text),
+        status: if errors > 0 { Status::Failed } else { outcome.status },
+        ..Outcome::noting(format!("{}, {}", counted(errors, "error"), counted(all.len() - errors, "warning")))
+    }
+}

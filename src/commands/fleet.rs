@@ -1,0 +1,182 @@
+//! Runs one job for each CONFIG: in parallel, sharing bundles, and with no failure stopping another.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use super::cluster::Cluster;
+use super::outcome::Outcome;
+use crate::cli::{Inputs, OneBundle};
+use crate::config::{Config, Document, Overrides};
+use crate::diagnostic::{Diagnostics, Id, Place};
+use crate::k8s::Object;
+use crate::parallel;
+use crate::resolve::{Freedom, Options};
+use crate::source::input::{self, DEFAULT_CONFIG, DEFAULT_LOCK, Reader};
+use crate::source::{Store, disk};
+use crate::yaml::{Node, map};
+
+pub struct Fleet {
+    pub clusters: Vec<Cluster>,
+    /// What is wrong with the CONFIGs that could not be read at all.
+    unread: Diagnostics,
+}
+
+/// How a command that does not move the lock on purpose treats it.
+pub fn following(inputs: &Inputs, locked: bool) -> Options {
+    let freedom = if locked { Freedom::Locked } else { Freedom::Follow };
+    Options {
+        freedom,
+        force: inputs.force,
+        latest: false,
+        only: Vec::new(),
+        lock_help: "run `olmrender render` without --locked, and commit the lock".into(),
+    }
+}
+
+impl Fleet {
+    pub fn load(inputs: &Inputs, one: &OneBundle, output: Option<&Path>) -> Self {
+        let overrides =
+            Overrides { platform: inputs.platform, output: output.map(PathBuf::from), lock: inputs.lock.clone() };
+        let mut fleet = Self { clusters: Vec::new(), unread: Diagnostics::default() };
+        let configs = match &one.bundle {
+            Some(bundle) => vec![of_one_bundle(bundle, one, &overrides)],
+            None => read_all(inputs, &overrides, &mut fleet.unread),
+        };
+        let mut store = Store::new(inputs.network.offline);
+        for (config, found) in configs {
+            let Some(config) = config else {
+                fleet.unread.append(found);
+                continue;
+            };
+            let ad_hoc = one.bundle.is_some();
+            let cluster = Cluster::new(config, found, &mut store, &inputs.network);
+            fleet.clusters.push(Cluster {
+                deny_warnings: inputs.deny_warnings,
+                ad_hoc,
+                keeps_lock: !ad_hoc || inputs.lock.is_some(),
+                ..cluster
+            });
+        }
+        fleet.refuse_shared_locks();
+        fleet
+    }
+
+    fn refuse_shared_locks(&mut self) {
+        let pulls = |config: &Config| {
+            config
+                .operators
+                .iter()
+                .any(|operator| operator.location().is_none_or(|location| location.image().is_some()))
+        };
+        let locks =
+            self.clusters.iter().map(|cluster| pulls(&cluster.config).then(|| disk::canonical(&cluster.config.lock)));
+        self.refuse_overlap(&locks.collect::<Vec<_>>(), "lock");
+    }
+
+    /// An output that is, or is inside, another would be pruned by it, and one that holds input would be read.
+    pub fn refuse_overlapping_outputs(&mut self) {
+        let outputs: Vec<_> =
+            self.clusters.iter().map(|cluster| Some(disk::canonical(&cluster.config.output))).collect();
+        self.refuse_overlap(&outputs, "output");
+        for (Cluster { config, found, .. }, output) in self.clusters.iter_mut().zip(outputs.iter().flatten()) {
+            let inputs = config.sources().chain([Path::new(&*config.place.file)]);
+            if let Some(input) =
+                inputs.into_iter().find(|input| input.canonicalize().is_ok_and(|path| path.starts_with(output)))
+            {
+                let message = format!("{} is inside the output directory {}", input.display(), config.output.display());
+                found.add(Id::OutputOverlap, config.place.clone(), message, "give the output a directory of its own");
+            }
+        }
+    }
+
+    fn refuse_overlap(&mut self, paths: &[Option<PathBuf>], key: &str) {
+        let mut owners: HashMap<&Path, Vec<usize>> = HashMap::new();
+        let paths = || paths.iter().enumerate().filter_map(|(index, path)| Some((index, path.as_deref()?)));
+        paths().for_each(|(index, path)| owners.entry(path).or_default().push(index));
+        for (index, path) in paths() {
+            let Some(&other) =
+                path.ancestors().filter_map(|outer| owners.get(outer)).flatten().find(|other| **other != index)
+            else {
+                continue;
+            };
+            for (own, theirs) in [(index, other), (other, index)] {
+                let message = format!(
+                    "this config's {key} is the same as, or nested with, that of {}",
+                    self.clusters[theirs].config.place.file
+                );
+                let Cluster { config, found, .. } = &mut self.clusters[own];
+                found.add(
+                    Id::OutputOverlap,
+                    config.place.clone(),
+                    message,
+                    format!("give each config its own `spec.{key}`"),
+                );
+            }
+        }
+    }
+
+    pub fn run(self, job: impl Fn(&Cluster, &mut Diagnostics) -> Option<Outcome> + Sync) -> Outcome {
+        let outcomes = parallel::map(&self.clusters, |cluster| {
+            Outcome::of(|found| {
+                found.append(cluster.found.clone());
+                let outcome = job(cluster, found);
+                cluster.settle(found);
+                cluster.session.release();
+                outcome
+            })
+        });
+        outcomes.into_iter().fold(Outcome { found: self.unread, ..Outcome::default() }, Outcome::join)
+    }
+}
+
+fn read_all(inputs: &Inputs, overrides: &Overrides, found: &mut Diagnostics) -> Vec<(Option<Config>, Diagnostics)> {
+    let default = [PathBuf::from(DEFAULT_CONFIG)];
+    let paths = match (&inputs.configs[..], inputs.resources.first()) {
+        ([], _) if default[0].exists() => &default[..],
+        // OLM objects alone need no OperatorSet.
+        ([], Some(first)) if input::is_stdin(first) => std::slice::from_ref(first),
+        ([], Some(_)) => &[],
+        ([], None) => {
+            found.add(
+                Id::Usage,
+                Place::default(),
+                format!("there is no {DEFAULT_CONFIG} here"),
+                "name a CONFIG, or make one with `olmrender init BUNDLE`",
+            );
+            return Vec::new();
+        }
+        (configs, _) => configs,
+    };
+    let wants_stdin = paths.iter().chain(&inputs.resources).any(|path| input::is_stdin(path));
+    let Some(stdin) = found.take(if wants_stdin { input::stdin() } else { Ok(Vec::new()) }) else { return Vec::new() };
+    let read = |path: Option<&PathBuf>| {
+        let mut found = Diagnostics::default();
+        let reader = Reader::new(&stdin, Vec::new(), &mut found);
+        let config = match path {
+            Some(path) => reader.config(path, &inputs.resources, overrides),
+            None => reader.finish(unwritten(), inputs.resources.iter().map(PathBuf::as_path), overrides),
+        };
+        (config, found)
+    };
+    if paths.is_empty() { vec![read(None)] } else { parallel::map(paths, |path| read(Some(path))) }
+}
+
+/// The settings when there is no config file.
+fn unwritten() -> Document {
+    Document::implied(Place::default(), DEFAULT_LOCK.into(), false)
+}
+
+/// `--bundle` is the same as a config with that one operator.
+fn of_one_bundle(bundle: &str, one: &OneBundle, overrides: &Overrides) -> (Option<Config>, Diagnostics) {
+    let mut operator =
+        map! { "name" => "operator", "bundle" => bundle, "namespace" => one.namespace.clone().unwrap_or_default() };
+    match one.watch.as_deref() {
+        Some(word @ ("all" | "own")) => operator.set("watch", word),
+        Some(list) => operator.set("watch", Node::list(list.split(',').map(str::trim))),
+        None => {}
+    }
+    let set = map! { "apiVersion" => "olmrender.dev/v1", "kind" => "OperatorSet", "spec" => map! { "operators" => Node::list([operator]) } };
+    let mut found = Diagnostics::default();
+    let document = unwritten().with(Object::new(set, &Place::default()), &mut found);
+    (Some(Config::new(document, Vec::new(), overrides, &mut found)), found)
+}

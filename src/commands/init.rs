@@ -1,0 +1,112 @@
+//! `init`: a config that renders a given bundle at once.
+
+use std::path::{Path, PathBuf};
+
+use super::catalog::open;
+use super::cluster::name_for;
+use super::outcome::Outcome;
+use crate::bundle::Bundle;
+use crate::cli::Init;
+use crate::config::Location;
+use crate::diagnostic::{Diagnostics, Id, Place};
+use crate::k8s::names;
+use crate::resolve::{Fetch, Origin};
+use crate::source::{disk, input};
+use crate::{output, yaml};
+
+pub fn run(arguments: &Init) -> Outcome {
+    let (file, to_stdout) = (&arguments.output, input::is_stdin(&arguments.output));
+    if !to_stdout && file.symlink_metadata().is_ok() {
+        return Id::FileInTheWay
+            .at(
+                Place::file(file.display()),
+                format!("{} exists already", file.display()),
+                "name another file with -o, or print with `-o -`",
+            )
+            .into();
+    }
+    if let Some(namespace) = arguments.namespace.as_ref().filter(|namespace| !names::is_label(namespace)) {
+        return Outcome::usage(
+            format!("`{namespace}` is not a valid namespace"),
+            "use at most 63 lower-case letters, digits and `-`",
+        );
+    }
+    Outcome::of(|found| {
+        let text = match arguments.source.as_ref().or(arguments.bundle.as_ref()) {
+            Some(source) => for_bundle(source, arguments, found)?,
+            None => starter(
+                "my-operator",
+                "bundles/my-operator",
+                arguments.namespace.as_deref().unwrap_or("my-operator"),
+                "all",
+            ),
+        };
+        if to_stdout {
+            return Some(Outcome::printing(text));
+        }
+        found.take(output::replace_file(file, Some(&text)))?;
+        Some(Outcome::noting(format!("Wrote {0}; look it over, then run `olmrender render {0}`", file.display())))
+    })
+}
+
+fn for_bundle(source: &str, arguments: &Init, found: &mut Diagnostics) -> Option<String> {
+    let (session, location) = found.take(open(source, &arguments.network))?;
+    // Warnings about the bundle are for `render` to give.
+    let mut reported = Diagnostics::default();
+    let Some(fetched) = session.bundle(&Origin::Direct(location.clone()), None, &mut reported) else {
+        found.append(reported);
+        return None;
+    };
+    let (bundle, name) = (&*fetched.bundle, name_for(&fetched.bundle.offer.package));
+    let suggested = Some(bundle.csv.annotations["operatorframework.io/suggested-namespace"].str())
+        .filter(|text| names::is_label(text));
+    let namespace = arguments.namespace.as_deref().or(suggested).unwrap_or(&name);
+    let source = match &location {
+        Location::Path(path) => seen_from(&arguments.output, path),
+        Location::Layout(path) => format!("oci-layout:{}", seen_from(&arguments.output, path)),
+        Location::Image(_) => source.into(),
+    };
+    Some(starter(&name, &source, namespace, watch(bundle, namespace)))
+}
+
+fn watch(bundle: &Bundle, namespace: &str) -> &'static str {
+    let other = if namespace == "default" { "[team-a]" } else { "[default]" };
+    let spellings = [
+        ("AllNamespaces", "all"),
+        ("OwnNamespace", "own"),
+        ("SingleNamespace", other),
+        ("MultiNamespace", "[team-a, team-b]"),
+    ];
+    spellings.into_iter().find(|(mode, _)| bundle.csv.supports(mode)).map_or("all", |(_, spelling)| spelling)
+}
+
+/// `path` as the config must spell it: relative to its own folder, unless it was given in full.
+fn seen_from(config: &Path, path: &Path) -> String {
+    let folder = config.parent().filter(|folder| path.is_relative() && !folder.as_os_str().is_empty());
+    let Some(folder) = folder.map(disk::canonical) else { return path.to_string_lossy().into() };
+    let target = disk::canonical(path);
+    let shared = folder.components().zip(target.components()).take_while(|(a, b)| a == b).count();
+    let up: PathBuf = folder.components().skip(shared).map(|_| "..").collect();
+    disk::relative(&Path::new(".").join(up).join(target.components().skip(shared).collect::<PathBuf>()), Path::new("."))
+}
+
+fn starter(name: &str, bundle: &str, namespace: &str, watch: &str) -> String {
+    let [name, bundle, namespace] = [name, bundle, namespace].map(yaml::inline);
+    format!(
+        "\
+# `olmrender schema` prints every key, as a JSON Schema for editors.
+apiVersion: olmrender.dev/v1
+kind: OperatorSet
+metadata:
+  name: {name}
+spec:
+  output: rendered
+  platform: kubernetes # or openshift
+  operators:
+    - name: {name}
+      bundle: {bundle}
+      namespace: {namespace}
+      watch: {watch} # all, own, or a list of namespaces
+"
+    )
+}

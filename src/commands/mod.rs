@@ -1,0 +1,43 @@
+//! One file a command. Each returns an [`Outcome`], and only that is printed.
+
+mod access;
+mod catalog;
+mod check;
+mod cluster;
+mod diff;
+mod fleet;
+mod init;
+mod outcome;
+mod plugin;
+mod plugin_install;
+mod render;
+mod update;
+
+use clap::{CommandFactory, Parser};
+
+use crate::cli::{Catalog, Cli, Command, Plugin};
+use crate::{config, report};
+use outcome::Outcome;
+
+pub fn dispatch() -> Outcome {
+    if let Some(outcome) = plugin::run_if_called() {
+        return outcome;
+    }
+    match Cli::parse().command {
+        Command::Render(arguments) => render::run(&arguments),
+        Command::Check(arguments) => check::run(&arguments),
+        Command::Diff(arguments) => diff::run(&arguments),
+        Command::CanI(arguments) => access::can_i(&arguments),
+        Command::WhoCan(question) => access::who_can(&question),
+        Command::Update(arguments) => update::run(&arguments),
+        Command::Catalog(Catalog::List(arguments)) => catalog::list(&arguments).into(),
+        Command::Init(arguments) => init::run(&arguments),
+        Command::Plugin(Plugin::Install { home }) => plugin_install::run(home).into(),
+        Command::Schema => Outcome::printing(report::json(&*config::SCHEMA)),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "olmrender", &mut script);
+            Outcome::printing(String::from_utf8_lossy(&script))
+        }
+    }
+}

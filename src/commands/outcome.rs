@@ -1,0 +1,99 @@
+//! What a command has to say, and the one place where it is printed.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use crate::diagnostic::{Diagnostic, Diagnostics, Id, Place, Result};
+use crate::report;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    #[default]
+    Done = 0,
+    No = 1,
+    Failed = 2,
+}
+
+#[derive(Default)]
+pub struct Outcome {
+    /// For stdout.
+    pub result: String,
+    /// Whether `result` has colour codes, to be stripped unless stdout is a terminal.
+    pub styled: bool,
+    /// For stderr, like the lines of `notes`. An error here also fails the command.
+    pub found: Diagnostics,
+    pub notes: Vec<String>,
+    pub status: Status,
+}
+
+impl Outcome {
+    pub fn printing(result: impl Into<String>) -> Self {
+        Self { result: result.into(), ..Self::default() }
+    }
+
+    pub fn noting(note: String) -> Self {
+        Self { notes: vec![note], ..Self::default() }
+    }
+
+    pub fn usage(message: impl Into<String>, help: impl Into<String>) -> Self {
+        Id::Usage.at(Place::default(), message, help).into()
+    }
+
+    /// The outcome of `step`, or of its failure, with whatever it reported.
+    pub fn of(step: impl FnOnce(&mut Diagnostics) -> Option<Self>) -> Self {
+        let mut found = Diagnostics::default();
+        let mut outcome = step(&mut found).unwrap_or_else(|| Self { status: Status::Failed, ..Self::default() });
+        outcome.found.append(found);
+        outcome
+    }
+
+    pub fn join(mut self, other: Self) -> Self {
+        self.result += &other.result;
+        self.styled |= other.styled;
+        self.found.append(other.found);
+        self.notes.extend(other.notes);
+        self.status = self.status.max(other.status);
+        self
+    }
+
+    pub fn finish(mut self) -> ExitCode {
+        let bytes = self.result.as_bytes();
+        let written =
+            if self.styled { anstream::stdout().lock().write_all(bytes) } else { io::stdout().lock().write_all(bytes) };
+        // A reader that has seen enough, such as `head`, is no failure, and needs no summary either.
+        match written.and_then(|()| io::stdout().flush()) {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => self.notes.clear(),
+            Err(error) => self.found.add(
+                Id::Io,
+                Place::default(),
+                format!("cannot write to stdout: {error}"),
+                "check where it leads",
+            ),
+            Ok(()) => {}
+        }
+        let status = if self.found.failed() { Status::Failed } else { self.status };
+        let mut text = report::diagnostics::text(&self.found.sorted());
+        for note in &self.notes {
+            text += &report::inert(note);
+            text.push('\n');
+        }
+        // Stripping up front makes this one write, not one for each run of plain text.
+        if anstream::AutoStream::choice(&io::stderr()) == anstream::ColorChoice::Never {
+            text = anstream::adapter::strip_str(&text).to_string();
+        }
+        _ = anstream::stderr().write_all(text.as_bytes());
+        ExitCode::from(status as u8)
+    }
+}
+
+impl From<Diagnostic> for Outcome {
+    fn from(error: Diagnostic) -> Self {
+        Self::of(|found| found.take(Err(error)))
+    }
+}
+
+impl From<Result<Outcome>> for Outcome {
+    fn from(result: Result<Self>) -> Self {
+        result.unwrap_or_else(Self::from)
+    }
+}

@@ -1,0 +1,69 @@
+//! `update`: move the lock forward, and say what moved and what holds the rest back.
+
+use std::collections::BTreeSet;
+use std::sync::{Mutex, PoisonError};
+
+use super::fleet::{Fleet, following};
+use super::outcome::Outcome;
+use crate::cli::{OneBundle, Update};
+use crate::diagnostic::{Id, Place, listed};
+use crate::report;
+use crate::resolve::{Freedom, Move, Options};
+
+pub fn run(arguments: &Update) -> Outcome {
+    let options = Options {
+        freedom: Freedom::Update,
+        latest: arguments.latest,
+        only: arguments.operator.clone(),
+        ..following(&arguments.inputs, false)
+    };
+    let fleet = Fleet::load(&arguments.inputs, &OneBundle::default(), None);
+    let several = fleet.clusters.len() > 1;
+    // In a fleet, an operator need only be in some of the clusters.
+    let known = Mutex::new(BTreeSet::new());
+    let mut outcome = fleet.run(|cluster, found| {
+        let resolved = cluster.resolve(&options, found)?;
+        cluster.settle(found)?;
+        let operators = resolved.resolution.operators.iter();
+        let names: Vec<String> = operators.flat_map(|r| [r.operator.name.clone(), r.package().into()]).collect();
+        let concerned = options.only.is_empty() || options.only.iter().any(|asked| names.contains(asked));
+        known.lock().unwrap_or_else(PoisonError::into_inner).extend(names);
+        if !concerned {
+            return Some(Outcome::default());
+        }
+        let lock = cluster.config.lock.display();
+        let note = match (resolved.lock_is_stale, arguments.dry_run) {
+            (false, _) if resolved.resolution.moves.is_empty() => {
+                "Nothing comes from a catalog or registry, so there is nothing to lock".into()
+            }
+            (false, _) => format!("{lock} is unchanged"),
+            (true, true) => format!("{lock} would change"),
+            (true, false) => {
+                found.take(cluster.write_lock(&resolved))?;
+                format!("{lock} is updated; run `olmrender render` next")
+            }
+        };
+        let heading = if several { format!("{}:\n", report::inert(&cluster.config.place.file)) } else { String::new() };
+        Some(Outcome { result: heading + &table(&resolved.resolution.moves), ..Outcome::noting(note) })
+    });
+    let known = known.into_inner().unwrap_or_else(PoisonError::into_inner);
+    if !outcome.found.failed() {
+        for name in arguments.operator.iter().filter(|name| !known.contains(*name)) {
+            outcome.found.add(
+                Id::Usage,
+                Place::default(),
+                format!("there is no operator {name}"),
+                format!("name one of: {}", listed(&known)),
+            );
+        }
+    }
+    outcome
+}
+
+fn table(moves: &[Move]) -> String {
+    let version = |version: &Option<String>| version.clone().unwrap_or_else(|| "-".into());
+    let rows =
+        moves.iter().map(|m| [m.name.clone(), m.namespace.clone(), version(&m.from), version(&m.to), m.note.clone()]);
+    let header = (!moves.is_empty()).then(|| ["OPERATOR", "NAMESPACE", "FROM", "TO", "NOTE"].map(String::from));
+    report::table(header.into_iter().chain(rows))
+}
