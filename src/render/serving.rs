@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::pod_config::set_default;
 use super::{Draft, certificates, roles};
 use crate::diagnostic::{Diagnostics, Id, Place};
 use crate::install::Install;
@@ -98,11 +99,23 @@ fn ports(install: &Install, endpoints: &[Endpoint], found: &mut Diagnostics) -> 
     Node::list(targets.into_iter().map(|(port, target)| map! { "port" => port, "target" => target }))
 }
 
-/// OLM parity: its selector and ports replace those of a shipped Service of the same name.
+/// OLM parity: it applies its Service over a shipped one of the same name, so the selector is replaced and the ports
+/// are merged by number.
 fn merge(generated: &mut Object, shipped: &Object) {
+    let mut ports = generated.spec()["ports"].items().to_vec();
+    for port in shipped.spec()["ports"].items() {
+        let protocol = port["protocol"].text().unwrap_or("TCP");
+        if !ports.iter().any(|own| own["port"] == port["port"] && own["protocol"].str() == protocol) {
+            // A Service with several ports must name each.
+            let mut port = port.clone();
+            let name = format!("{}-{}", protocol.to_lowercase(), port["port"]);
+            set_default(&mut port, "name", name);
+            ports.push(port);
+        }
+    }
     let mut body = shipped.body.clone();
     body.make_path(&["metadata", "labels"]).overlay(generated.labels());
-    body.make("spec").overlay(generated.spec());
+    body.make("spec").overlay(&map! { "selector" => &generated.spec()["selector"], "ports" => Node::list(ports) });
     generated.body = body;
 }
 
