@@ -1,5 +1,7 @@
 //! The command line. These comments are also its `--help`.
 
+#![expect(clippy::doc_markdown, reason = "help is plain text")]
+
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
@@ -233,7 +235,7 @@ pub struct Update {
     /// Go to the channel's head, not one edge
     #[arg(long)]
     pub latest: bool,
-    /// Show what would move, and write nothing
+    /// Show what would move; write nothing, and pull no bundle that a catalog lists
     #[arg(long)]
     pub dry_run: bool,
     #[command(flatten)]

@@ -28,6 +28,7 @@ pub fn following(inputs: &Inputs, locked: bool) -> Options {
         freedom,
         force: inputs.force,
         latest: false,
+        dry_run: false,
         only: Vec::new(),
         lock_help: "run `olmrender render` without --locked, and commit the lock".into(),
     }

@@ -138,5 +138,5 @@ fn lock_options(config: &Config, is_generator: bool) -> Options {
         )
     };
     let freedom = if config.lock.exists() { Freedom::Locked } else { Freedom::Immovable };
-    Options { freedom, force: false, latest: false, only: Vec::new(), lock_help }
+    Options { freedom, force: false, latest: false, dry_run: false, only: Vec::new(), lock_help }
 }

@@ -14,6 +14,7 @@ pub fn run(arguments: &Update) -> Outcome {
     let options = Options {
         freedom: Freedom::Update,
         latest: arguments.latest,
+        dry_run: arguments.dry_run,
         only: arguments.operator.clone(),
         ..following(&arguments.inputs, false)
     };
@@ -24,8 +25,9 @@ pub fn run(arguments: &Update) -> Outcome {
     let mut outcome = fleet.run(|cluster, found| {
         let resolved = cluster.resolve(&options, found)?;
         cluster.settle(found)?;
-        let operators = resolved.resolution.operators.iter();
-        let names: Vec<String> = operators.flat_map(|r| [r.operator.name.clone(), r.package().into()]).collect();
+        let moved = resolved.resolution.moves.iter().flat_map(|m| [m.name.clone(), m.package.clone()]);
+        let names: Vec<String> =
+            moved.chain(cluster.config.operators.iter().map(|operator| operator.name.clone())).collect();
         let concerned = options.only.is_empty() || options.only.iter().any(|asked| names.contains(asked));
         known.lock().unwrap_or_else(PoisonError::into_inner).extend(names);
         if !concerned {

@@ -102,11 +102,21 @@ impl Locked {
 
 impl Default for Lock {
     fn default() -> Self {
-        Self { format_version: FORMAT_VERSION, catalogs: Vec::new(), operators: Vec::new(), provided: BTreeMap::new() }
+        Self::new(Vec::new(), Vec::new(), BTreeMap::new())
     }
 }
 
 impl Lock {
+    pub fn new(
+        catalogs: Vec<LockedCatalog>,
+        mut operators: Vec<Locked>,
+        provided: BTreeMap<String, Vec<Requirement>>,
+    ) -> Self {
+        operators
+            .sort_by(|a, b| (&a.namespace, &a.package, &a.reference).cmp(&(&b.namespace, &b.package, &b.reference)));
+        Self { format_version: FORMAT_VERSION, catalogs, operators, provided }
+    }
+
     pub fn parse(bytes: &[u8], file: &Place) -> Result<Self> {
         let help = "restore the file from git; deleting it makes every operator start again from its channel's head";
         let invalid =

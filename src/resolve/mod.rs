@@ -69,6 +69,8 @@ pub struct Options {
     pub force: bool,
     /// For `Update`: all the way, not one edge.
     pub latest: bool,
+    /// For `Update`: choose, but fetch no bundle that was chosen. The lock that results is not fit to be written.
+    pub dry_run: bool,
     /// For `Update`: the operators or packages to move, or none for all.
     pub only: Vec<String>,
     /// How the user can bring the lock up to date.
@@ -84,10 +86,6 @@ pub struct Resolved {
 }
 
 impl Resolved {
-    pub fn package(&self) -> &str {
-        self.locked.as_ref().map_or(&self.bundle.offer.package, |entry| &entry.package)
-    }
-
     /// The message, perhaps empty, with which the bundle is deprecated.
     pub fn deprecation(&self) -> Option<&str> {
         self.locked.as_ref().and_then(|entry| entry.deprecated.as_deref()).or(self.bundle.deprecated.then_some(""))
@@ -129,29 +127,37 @@ pub fn resolve(
         return Resolution { operators: resolved, ..Resolution::default() };
     };
 
-    let chosen = with_operators(config, closure.entries);
-    let loaded = parallel::reporting(&chosen, found, |(operator, entry), found| {
-        let mut entry = entry.clone();
-        let bundle =
-            operator.reporting(found, |found| fetched::listed(&context, &mut entry, &operator.place, found))?;
-        Some(Resolved { operator: operator.clone(), bundle, locked: Some(entry), unmet: Vec::new() })
-    });
-    resolved.extend(loaded.into_iter().flatten());
-    if !found.failed() {
-        note_unmet(config, &mut resolved, &closure.provided, found);
+    let direct = resolved.len();
+    let mut chosen = with_operators(config, closure.entries);
+    if !options.dry_run {
+        let loaded = parallel::reporting(&chosen, found, |(operator, entry), found| {
+            let mut entry = entry.clone();
+            let bundle =
+                operator.reporting(found, |found| fetched::listed(&context, &mut entry, &operator.place, found))?;
+            Some(Resolved { operator: operator.clone(), bundle, locked: Some(entry), unmet: Vec::new() })
+        });
+        resolved.extend(loaded.into_iter().flatten());
+        if !found.failed() {
+            note_unmet(config, &mut resolved, &closure.provided, found);
+        }
+        chosen.clear();
     }
-
-    let mut lock = Lock::default();
-    lock.catalogs = context.locked_catalogs();
-    lock.provided = closure.provided;
-    lock.operators = resolved.iter().filter_map(|resolved| resolved.locked.clone()).collect();
-    lock.operators
-        .sort_by(|a, b| (&a.namespace, &a.package, &a.reference).cmp(&(&b.namespace, &b.package, &b.reference)));
+    let fetched = resolved.iter().filter_map(|resolved| Some((&resolved.operator, resolved.locked.as_ref()?)));
+    let entries: Vec<(&Operator, &Locked)> =
+        fetched.chain(chosen.iter().map(|(operator, entry)| (operator, entry))).collect();
+    let lock = Lock::new(
+        context.locked_catalogs(),
+        entries.iter().map(|(_, entry)| (*entry).clone()).collect(),
+        closure.provided,
+    );
     if lock != *old && !found.failed() {
         found.take(context.may_choose("its operators", false, &config.place));
     }
-    let moves =
-        if options.freedom == Freedom::Update { moves::describe(&context, &resolved, &lock) } else { Vec::new() };
+    let moves = if options.freedom == Freedom::Update {
+        moves::describe(&context, &entries, &resolved[..direct])
+    } else {
+        Vec::new()
+    };
     Resolution { operators: resolved, lock, moves }
 }
 
@@ -256,7 +262,7 @@ fn note_unmet(config: &Config, resolved: &mut [Resolved], known: &needs::Provide
             let message =
                 format!("{} has a CEL constraint, which was not checked: {}", operator.name, listed(unchecked));
             operator.reporting(found, |found| {
-                found.add(Id::UncheckedConstraint, operator.place.clone(), message, "check it by hand")
+                found.add(Id::UncheckedConstraint, operator.place.clone(), message, "check it by hand");
             });
         }
     }

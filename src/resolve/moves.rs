@@ -3,24 +3,38 @@
 use super::Resolved;
 use super::choose::with_track;
 use super::context::Context;
-use super::lock::{Lock, Locked};
-use super::needs::request_for;
+use super::lock::Locked;
 use super::track::Track;
-use crate::config::Request;
+use crate::bundle::Requirement;
+use crate::config::{Operator, Request};
 use crate::diagnostic::{counted, listed};
 
 pub struct Move {
     pub name: String,
+    pub package: String,
     pub namespace: String,
     pub from: Option<String>,
     pub to: Option<String>,
     pub note: String,
 }
 
-pub fn describe(context: &Context, resolved: &[Resolved], lock: &Lock) -> Vec<Move> {
+impl Move {
+    fn new(name: &str, of: &Locked, from: Option<&Locked>, to: Option<&Locked>, note: String) -> Self {
+        let [from, to] = [from, to].map(|entry| entry.map(|entry| entry.version.clone()));
+        Self { name: name.into(), package: of.package.clone(), namespace: of.namespace.clone(), from, to, note }
+    }
+}
+
+/// Each operator's name with one of its requirements.
+type Demands<'a> = Vec<(&'a str, &'a Requirement)>;
+
+pub fn describe(context: &Context, entries: &[(&Operator, &Locked)], direct: &[Resolved]) -> Vec<Move> {
+    let requirers = entries.iter().map(|(operator, entry)| (*operator, &entry.requires));
+    let requirers = requirers.chain(direct.iter().map(|resolved| (&resolved.operator, &resolved.bundle.requires)));
+    let demands: Demands =
+        requirers.flat_map(|(operator, all)| all.iter().map(|one| (operator.name.as_str(), one))).collect();
     let mut moves = Vec::new();
-    for Resolved { operator, locked, .. } in resolved {
-        let Some(entry) = locked else { continue };
+    for (operator, entry) in entries {
         let old = context.old.operators.iter().find(|old| old.same_slot(entry));
         let mut notes = Vec::new();
         if old.is_none() {
@@ -34,43 +48,30 @@ pub fn describe(context: &Context, resolved: &[Resolved], lock: &Lock) -> Vec<Mo
         }
         if !context.updates(&operator.name, &entry.package) {
             notes.push("not asked for".into());
-        } else if let Some(catalog) = context.catalog(&entry.catalog) {
-            let as_dependency = request_for(&entry.package, &entry.channel);
-            let request = operator.request().filter(|_| entry.needed_by.is_empty()).unwrap_or(&as_dependency);
+        } else if let Some((catalog, request)) = context.catalog(&entry.catalog).zip(operator.request()) {
             let moved = old.is_none_or(|old| old.bundle != entry.bundle);
             let outlook =
-                with_track(context, catalog, request, |track| Ok(outlook(track, request, entry, moved, resolved)));
+                with_track(context, catalog, request, |track| Ok(outlook(track, request, entry, moved, &demands)));
             notes.push(outlook.unwrap_or_else(|error| error.message));
         }
-        let (from, to) = (old.map(|old| old.version.clone()), Some(entry.version.clone()));
-        moves.push(Move {
-            name: operator.name.clone(),
-            namespace: entry.namespace.clone(),
-            from,
-            to,
-            note: notes.join("; "),
-        });
+        moves.push(Move::new(&operator.name, entry, old, Some(entry), notes.join("; ")));
     }
-    for old in context.old.operators.iter().filter(|old| !lock.operators.iter().any(|entry| entry.same_slot(old))) {
-        let from = Some(old.version.clone());
-        moves.push(Move {
-            name: old.package.clone(),
-            namespace: old.namespace.clone(),
-            from,
-            to: None,
-            note: "removed".into(),
-        });
+    for old in context.old.operators.iter().filter(|old| !entries.iter().any(|(_, entry)| entry.same_slot(old))) {
+        moves.push(Move::new(&old.package, old, Some(old), None, "removed".into()));
     }
     moves
 }
 
-fn outlook(track: &Track, request: &Request, entry: &Locked, moved: bool, resolved: &[Resolved]) -> String {
+fn outlook(track: &Track, request: &Request, entry: &Locked, moved: bool, demands: &Demands) -> String {
     let path = track.path(entry);
     if let (Some(next), Some(last)) = (path.first(), path.last()) {
-        let remaining = format!("{} to {}", counted(path.len(), "more step"), last.version);
-        return match obstacle(entry, next, resolved) {
-            Some(obstacle) => format!("{} is held back by {obstacle}", next.version),
-            None if moved => remaining,
+        let (now, then) = (entry.offer(), next.offer());
+        return match demands.iter().find(|(_, needed)| needed.is_met_by(&now) && !needed.is_met_by(&then)) {
+            Some((name, needed)) => format!("{} is held back by {name}, which needs {needed}", next.version),
+            None if moved => format!("{} to {}", counted(path.len(), "more step"), last.version),
+            None if next.requires.is_empty() => {
+                format!("{} is held back: another operator here has one of its APIs", next.version)
+            }
             None => format!("{} is held back by what it needs: {}", next.version, listed(&next.requires)),
         };
     }
@@ -81,15 +82,4 @@ fn outlook(track: &Track, request: &Request, entry: &Locked, moved: bool, resolv
         }
         _ => "up to date".into(),
     }
-}
-
-/// The operator whose requirement `entry` meets and `next` would not.
-fn obstacle(entry: &Locked, next: &Locked, resolved: &[Resolved]) -> Option<String> {
-    let (now, then) = (entry.offer(), next.offer());
-    resolved.iter().find_map(|other| {
-        let requires = other.locked.iter().flat_map(|locked| &locked.requires).chain(&other.bundle.requires);
-        let broken =
-            requires.into_iter().find(|requirement| requirement.is_met_by(&now) && !requirement.is_met_by(&then))?;
-        Some(format!("{}, which needs {broken}", other.operator.name))
-    })
 }

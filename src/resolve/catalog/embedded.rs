@@ -7,7 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use super::{Span, documents};
 use crate::bundle::Files;
 use crate::diagnostic::{Diagnostics, Id, Place, Result};
-use crate::k8s::{self, names};
+use crate::k8s::{self, Object, names};
 use crate::yaml;
 
 pub(super) const PROPERTY: &str = "olm.bundle.object";
@@ -35,7 +35,7 @@ pub fn embedded_files(chunk: &[u8], span: Span, file: &Place, name: String) -> R
         objects.extend(held);
     }
     let crds: HashSet<&str> =
-        objects.iter().filter(|object| object.kind() == "CustomResourceDefinition").map(|crd| crd.name()).collect();
+        objects.iter().filter(|object| object.kind() == "CustomResourceDefinition").map(Object::name).collect();
     let whole = objects.iter().find(|object| object.kind() == "ClusterServiceVersion").is_some_and(|csv| {
         csv.spec()["customresourcedefinitions"]["owned"].items().iter().all(|owned| crds.contains(owned["name"].str()))
     });

@@ -49,11 +49,11 @@ impl Index {
     /// Indexes one file, a document at a time.
     pub fn read(reader: impl BufRead, file: &Place, number: usize) -> Result<Self> {
         let mut index = Self::default();
-        documents::each(reader, file, |document, span| index.add(document, file.at(span.pos()), (number, span)))?;
+        documents::each(reader, file, |document, span| index.add(document, &file.at(span.pos()), (number, span)))?;
         Ok(index)
     }
 
-    fn add(&mut self, document: &Node, place: Place, origin: (usize, Span)) -> Result<()> {
+    fn add(&mut self, document: &Node, place: &Place, origin: (usize, Span)) -> Result<()> {
         let text = |key: &str| {
             let help = "correct it, or list the file in .indexignore if it is not part of the catalog";
             let value = document[key].spelling().filter(|text| !text.is_empty());

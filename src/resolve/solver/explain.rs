@@ -67,7 +67,7 @@ fn add(
             say(0, format!("the config and lock allow {package} "), Some(to), format!(" in {namespace}"));
         }
         (Variable::Slot { package, .. }, Variable::Need(need)) => {
-            say(1, format!("{package} "), Some(from), format!(" needs {}", need.requirement))
+            say(1, format!("{package} "), Some(from), format!(" needs {}", need.requirement));
         }
         (Variable::Config, Variable::Need(need)) => {
             for direct in problem.direct.iter().filter(|direct| direct.requires.contains(&need.requirement)) {
@@ -75,7 +75,7 @@ fn add(
             }
         }
         (Variable::Need(need), Variable::Slot { package, .. }) => {
-            say(2, format!("{} is met by {package} ", need.requirement), Some(to), String::new())
+            say(2, format!("{} is met by {package} ", need.requirement), Some(to), String::new());
         }
         (provider, Variable::Provider { namespace, api }) => {
             let name = if let Variable::Slot { package, .. } = provider { package } else { "a `bundle` of the config" };
