@@ -1,6 +1,6 @@
 //! What the targets in `fuzz/` assert about the parsers that we wrote ourselves. Each panics on a fault.
 
-#![expect(clippy::unwrap_used, clippy::missing_panics_doc, reason = "a panic is how a finding is reported")]
+#![expect(clippy::unwrap_used, reason = "a panic is how a finding is reported")]
 
 use crate::diagnostic::{Diagnostics, Place};
 use crate::resolve::Lock;
@@ -25,8 +25,9 @@ pub fn round_trip(bytes: &[u8]) {
     yaml::load(bytes, &Place::default(), &mut Diagnostics::default()).unwrap_or_default().iter().for_each(survives);
 }
 
-/// A range means the same once printed, and a version is in the range that names it.
-pub fn range(text: &str, version: &str) {
+/// A range means the same once printed, and a version is in the range that names it. The input is `RANGE@VERSION`.
+pub fn range(text: &str) {
+    let (text, version) = text.split_once('@').unwrap_or((text, ""));
     let version = version::lenient(version).unwrap_or(version::Version::new(1, 2, 3));
     for grammar in [Grammar::Bundle, Grammar::User] {
         assert!(Range::parse(&version.to_string(), grammar).unwrap().contains(&version));

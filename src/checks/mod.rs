@@ -43,12 +43,16 @@ pub fn cluster(config: &Config, installs: &[Install], rendered: &Rendered, found
     for (folder, objects) in &rendered.folders {
         let check_objects = |found: &mut Diagnostics| {
             for object in objects {
-                OBJECT_RULES.iter().for_each(|rule| rule(&cluster, object, found));
+                for rule in OBJECT_RULES {
+                    rule(&cluster, object, found);
+                }
             }
         };
         match installs.iter().find(|install| install.name == folder) {
             Some(install) => install.operator.reporting(found, |found| {
-                INSTALL_RULES.iter().for_each(|rule| rule(&cluster, install, found));
+                for rule in INSTALL_RULES {
+                    rule(&cluster, install, found);
+                }
                 check_objects(found);
             }),
             None => check_objects(found),

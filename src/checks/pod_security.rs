@@ -58,7 +58,7 @@ pub fn check(cluster: &Cluster, object: &Object, found: &mut Diagnostics) {
     };
     let mut faults = pod::host_access(template);
     let mut add = |tests: &[(&'static str, bool)]| {
-        faults.extend(tests.iter().filter(|(_, failed)| *failed).map(|(what, _)| *what))
+        faults.extend(tests.iter().filter(|(_, failed)| *failed).map(|(what, _)| *what));
     };
     add(&baseline(template));
     if level == "restricted" {

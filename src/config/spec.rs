@@ -150,6 +150,7 @@ pub struct Registry {
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[expect(clippy::struct_field_names, reason = "the names are the config's keys")]
 pub struct Operator {
     /// Names the output folder and the generated roles.
     pub name: String,
@@ -235,10 +236,7 @@ pub struct Grant {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub enum Scope {
-    All(
-        #[schemars(extend("enum" = ["all"]))]
-        String,
-    ),
+    All(#[schemars(extend("enum" = ["all"]))] String),
     Namespaces(#[schemars(length(min = 1))] Vec<String>),
 }
 

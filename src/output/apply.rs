@@ -8,7 +8,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::{Change, Plan, TEMPORARY, Tree, failure, mark};
+use super::{Change, Content, Plan, TEMPORARY, Tree, failure, mark};
 use crate::diagnostic::Result;
 use crate::parallel;
 
@@ -61,8 +61,8 @@ pub fn apply(plan: &Plan, tree: &Tree, turn: &Turn, before_renames: impl FnOnce(
         new_folders
             .iter()
             .try_for_each(|folder| fs::create_dir(folder).map_err(|error| failure("create", folder, &error)))?;
-        let write = |(temporary, target, content): &(PathBuf, PathBuf, _)| {
-            fs::write(temporary, tree.text(*content)).map_err(|error| failure("write", target, &error))
+        let write = |(temporary, target, content): &(PathBuf, PathBuf, &Content)| {
+            fs::write(temporary, tree.text(content)).map_err(|error| failure("write", target, &error))
         };
         parallel::map(&staged, write).into_iter().collect::<Result<()>>()?;
         before_renames()?;

@@ -92,7 +92,7 @@ pub fn pull_secrets(install: &Install, draft: &mut Draft) {
 pub fn required_scc(install: &Install, draft: &mut Draft) {
     if let Some(scc) = &install.operator.settings.required_scc {
         draft.each_deployment(install, |deployment| {
-            set_default(deployment.body.make_path(POD_ANNOTATIONS), REQUIRED_SCC, scc)
+            set_default(deployment.body.make_path(POD_ANNOTATIONS), REQUIRED_SCC, scc);
         });
     }
 }

@@ -50,7 +50,7 @@ pub fn objects(template: &str, values: &Node, place: &Place) -> Result<Vec<Objec
         Id::Internal.at(place.clone(), format!("the {template} template failed: {why}"), "report this, with the input")
     };
     let text = TEMPLATES.get_template(template).and_then(|template| template.render(Serde(values)));
-    let text = text.map_err(|error| failed(error.to_string()))?;
+    let text = yaml::escape_json_strings(text.map_err(|error| failed(error.to_string()))?);
     let documents = yaml::read_unplaced(&text).map_err(|error| failed(error.message))?;
     let finish = |mut body: Node| {
         body.make_path(&["metadata", "labels"]).set("app.kubernetes.io/managed-by", "olmrender");

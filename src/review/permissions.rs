@@ -52,12 +52,12 @@ fn beyond<'a>(held: &Permissions<'a>, other: &Permissions) -> Vec<Permission<'a>
     };
     let conditions: BTreeSet<_> =
         other.iter().filter(|permission| own_condition(*permission)).map(|p| (p.namespace, p.verb)).collect();
-    let is_new = |permission: &Permission| {
-        !other.allows(*permission)
-            && !held.has_wider(*permission)
-            && !(own_condition(*permission) && conditions.contains(&(permission.namespace, permission.verb)))
+    let is_said = |permission: Permission| {
+        other.allows(permission)
+            || held.has_wider(permission)
+            || (own_condition(permission) && conditions.contains(&(permission.namespace, permission.verb)))
     };
-    held.iter().filter(is_new).collect()
+    held.iter().filter(|permission| !is_said(*permission)).collect()
 }
 
 fn report(subject: &str, holder: Holder, gained: &[Permission], lost: &[Permission], findings: &mut Vec<Finding>) {

@@ -13,7 +13,7 @@ pub(crate) use node::map;
 pub use node::{Node, Value};
 pub use read::{read, read_from, read_unplaced};
 pub use text::{MAX_FILE_BYTES, decode, too_large};
-pub use write::{inline, stream, write};
+pub use write::{escape_json_strings, inline, stream, write};
 
 use crate::diagnostic::{Diagnostics, Place, Result};
 

@@ -237,23 +237,19 @@ impl Node {
 
     /// This node's items, after turning it into an empty list if it is anything else.
     pub fn list_mut(&mut self) -> &mut Vec<Node> {
-        match self.value {
-            Value::List(ref mut items) => Arc::make_mut(items),
-            _ => {
-                self.value = Value::List(Arc::default());
-                self.list_mut()
-            }
+        if let Value::List(ref mut items) = self.value {
+            return Arc::make_mut(items);
         }
+        self.value = Value::List(Arc::default());
+        self.list_mut()
     }
 
     fn map_mut(&mut self) -> &mut Vec<Entry> {
-        match self.value {
-            Value::Map(ref mut entries) => Arc::make_mut(entries),
-            _ => {
-                self.value = Value::Map(Arc::default());
-                self.map_mut()
-            }
+        if let Value::Map(ref mut entries) = self.value {
+            return Arc::make_mut(entries);
         }
+        self.value = Value::Map(Arc::default());
+        self.map_mut()
     }
 
     /// Whether `test` holds for any key or text, at any depth.

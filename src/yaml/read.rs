@@ -19,7 +19,12 @@ const BYTES_PER_NODE: usize = 64;
 
 /// The documents in `text`, less the empty ones.
 pub fn read(text: &str, file: &Place, found: &mut Diagnostics) -> Result<Vec<Node>> {
-    read_from(text, file, 0, found)
+    read_from(text, file, 0, found).or_else(|error| {
+        // Kubernetes also takes JSON that is not YAML: objects one after another, or a raw DEL in a string.
+        let is_json = error.id == Id::InvalidYaml && text.trim_start().starts_with('{');
+        let documents = is_json.then(|| serde_json::Deserializer::from_str(text).into_iter().collect());
+        documents.and_then(std::result::Result::ok).ok_or(error)
+    })
 }
 
 /// [`read`] for text that is not a file, such as a template's output. Its nodes get no positions, so a diagnostic

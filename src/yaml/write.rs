@@ -63,9 +63,9 @@ fn map(entries: &[Entry], depth: usize, out: &mut String) {
         }
         let start = out.len();
         if style(key) == Style::Plain {
-            out.push_str(key)
+            out.push_str(key);
         } else {
-            quote(key, out)
+            quote(key, out);
         }
         if out.len() - start > MAX_IMPLICIT_KEY {
             out.insert_str(start, "? ");
@@ -145,6 +145,15 @@ fn quote(text: &str, out: &mut String) {
     }
     out.push_str(&text[done..]);
     out.push('"');
+}
+
+/// Makes the JSON strings in `text` fit for YAML, which allows fewer characters unescaped.
+pub fn escape_json_strings(text: String) -> String {
+    let is_raw = |c: char| c >= '\u{7F}' && is_unprintable(c);
+    if text.bytes().all(|byte| byte < 0x7F) {
+        return text;
+    }
+    text.chars().map(|c| if is_raw(c) { format!("\\u{:04X}", u32::from(c)) } else { c.into() }).collect()
 }
 
 /// Characters that YAML forbids, or that version 1.1 takes for line breaks.

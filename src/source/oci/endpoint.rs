@@ -16,7 +16,7 @@ use crate::diagnostic::{Diagnostic, Id, Place, Result};
 use crate::source::disk;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
-const READ_TIMEOUT_SECONDS: u64 = 30;
+const READ_TIMEOUT: Duration = Duration::from_secs(30);
 const MANIFEST_TYPES: [&str; 4] = [
     manifest::OCI_IMAGE_INDEX_MEDIA_TYPE,
     manifest::OCI_IMAGE_MEDIA_TYPE,
@@ -64,15 +64,16 @@ impl Endpoint {
         _ = provider.install_default();
         let certificate =
             |path: &std::path::PathBuf| Ok(Certificate { encoding: CertificateEncoding::Pem, data: disk::read(path)? });
-        let timeout =
-            std::env::var("OLMRENDER_TIMEOUT").ok().and_then(|text| text.parse().ok()).unwrap_or(READ_TIMEOUT_SECONDS);
+        let timeout = std::env::var("OLMRENDER_TIMEOUT")
+            .ok()
+            .and_then(|text| Duration::try_from_secs_f64(text.parse().ok()?).ok());
         // Proxies come from the environment. Naming one with every host exempt is how this client is told to use none.
         let direct = is_loopback(reference.registry());
         let config = ClientConfig {
             protocol: if plain_http { ClientProtocol::Http } else { ClientProtocol::Https },
             extra_root_certificates: pulls.ca_files.iter().map(certificate).collect::<Result<_>>()?,
             connect_timeout: Some(CONNECT_TIMEOUT),
-            read_timeout: Some(Duration::from_secs(timeout)),
+            read_timeout: Some(timeout.unwrap_or(READ_TIMEOUT)),
             user_agent: concat!("olmrender/", env!("CARGO_PKG_VERSION")),
             http_proxy: direct.then(|| "http://127.0.0.1".into()),
             no_proxy: direct.then(|| "*,127.0.0.0/8,::1".into()),

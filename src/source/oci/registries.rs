@@ -103,7 +103,7 @@ impl Registries {
             match self.pull_from(&route, &request) {
                 Ok(value) => return Ok(value),
                 Err(error) => {
-                    failures.push(Diagnostic { message: format!("cannot pull {route}: {}", error.message), ..error })
+                    failures.push(Diagnostic { message: format!("cannot pull {route}: {}", error.message), ..error });
                 }
             }
         }
@@ -153,7 +153,8 @@ impl Registries {
                 plain_http |= may_switch;
             } else {
                 if failure.worth_retrying {
-                    failure.diagnostic.message += &format!(" (tried {} times)", PAUSES.len() + 1);
+                    let tries = PAUSES.len() + 1;
+                    failure.diagnostic.message = format!("{} (tried {tries} times)", failure.diagnostic.message);
                 }
                 return Err(failure.diagnostic);
             }
