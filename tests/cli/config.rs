@@ -1,0 +1,174 @@
+//! Mistakes in a config, and the ways in which input arrives.
+
+use crate::support::*;
+
+#[test]
+fn one_run_reports_every_mistake_with_its_line() {
+    let config = "\
+apiVersion: olmrender.dev/v1
+kind: OperatorSet
+spec:
+  platfrom: openshift
+  ignore: [runtime-apis]
+  operators:
+    - name: a
+      bundle: bundle
+      namespace: Ops
+    - name: b
+      bundle: bundle
+      namespace: b
+      watch: team-a
+      createNamespace: maybe
+    - name: c
+      bundle: bundle
+      namespace: c
+      config: {env: [{name: A, value: on}], nodeselector: {}}
+    - name: d
+      bundle: missing
+      namespace: d
+    - namespace: e
+";
+    let project = Project::with(&Bundle::app(), json!({}));
+    let report = project
+        .write("olmrender.yaml", config)
+        .run("check --format json")
+        .exits(2)
+        .says("did you mean `platform`?")
+        .json();
+    let found: Vec<_> =
+        items(&report["diagnostics"]).iter().map(|d| format!("{} {}", d["line"], text(&d["id"]))).collect();
+    let expected = [
+        "4 unknown-key",
+        "5 invalid-config",
+        "9 invalid-config",
+        "13 invalid-config",
+        "14 invalid-config",
+        "18 invalid-config",
+        "18 unknown-key",
+        "20 io",
+        "22 invalid-config",
+    ];
+    assert_eq!(found, expected);
+    project.run("render").exits(2).says(" --> olmrender.yaml:4:3");
+    assert!(!project.path("rendered").exists());
+}
+
+#[test]
+fn an_operator_needs_a_name_that_can_be_a_folder() {
+    for name in ["../up", "Upper", "resources", "01-shared", "catalog-a", "con", "lpt1", "kustomization"] {
+        Project::with(&Bundle::app(), json!({"name": name})).run("render").fails("invalid-config").says(name);
+    }
+}
+
+#[test]
+fn a_grant_never_implies_its_namespaces() {
+    let grant = |grant| {
+        Project::lighthouse(
+            json!({"access": {"grants": [merged(json!({"role": "view", "subjects": [{"kind": "User", "name": "u"}]}), grant)]}}),
+        )
+    };
+    grant(json!({})).run("render").fails("invalid-config").says("`namespaces`");
+    grant(json!({"namespaces": []})).run("render").fails("invalid-config");
+    grant(json!({"namespaces": "all", "subjects": [{"kind": "ServiceAccount", "name": "u"}]}))
+        .run("render")
+        .fails("invalid-config");
+    assert!(
+        grant(json!({"namespaces": "all"}))
+            .render()
+            .of_kind("ClusterRoleBinding")
+            .iter()
+            .any(|b| b["subjects"][0]["kind"] == "User")
+    );
+}
+
+#[test]
+fn an_empty_input_never_prunes() {
+    let project = Project::lighthouse(json!({}));
+    project.render();
+    let before = project.state();
+    project.config(json!({"operators": []}), &[]).run("render").fails("empty-config");
+    project.pipe("render --resources -", "").fails("empty-config");
+    project.write("olmrender.yaml", "").run("render").fails("empty-config");
+    assert_eq!(project.state(), before);
+}
+
+#[test]
+fn warnings_can_be_ignored_or_denied() {
+    Project::lighthouse(json!({"ignore": ["runtime-api"]})).run("render --deny-warnings").ok();
+    let project = Project::lighthouse(json!({}));
+    project.run("render --deny-warnings").fails("runtime-api");
+    assert!(!project.path("rendered").exists());
+}
+
+#[test]
+fn a_directory_is_read_less_its_output_and_its_bundles() {
+    let project = Project::with(&Bundle::app(), json!({}));
+    project
+        .bundle("old", &Bundle::new("app", "0.1.0"))
+        .write("deep/er/map.yml", object("v1", "ConfigMap", "ops/mine", json!({"status": {}})).to_string());
+    project.run("render .").ok();
+    assert_eq!(
+        Objects::in_folder(project.path("rendered/resources")).0.into_values().collect::<Vec<_>>(),
+        [object("v1", "ConfigMap", "ops/mine", json!({}))]
+    );
+    project.run("render . --check").ok();
+    project.run("render rendered").fails("invalid-config").says("never read as input");
+}
+
+#[test]
+fn a_kustomization_gets_the_recipe() {
+    let project = Project::lighthouse(json!({}));
+    project.write("overlay/kustomization.yaml", "resources: []");
+    for arguments in ["render overlay", "render --resources overlay"] {
+        project
+            .run(arguments)
+            .fails("kustomization-input")
+            .says("kustomize build overlay | olmrender render --resources -");
+    }
+}
+
+#[test]
+fn a_config_can_come_from_stdin_and_go_to_stdout() {
+    let project = Project::lighthouse(json!({}));
+    let streamed = project.pipe("render - -o -", &project.read("olmrender.yaml")).ok();
+    assert!(
+        streamed.stdout.starts_with("---\napiVersion: v1\nkind: Namespace\n") && !project.path("rendered").exists()
+    );
+    assert_eq!(streamed.objects(), project.render());
+}
+
+#[test]
+fn objects_that_differ_clash_and_the_users_namespace_wins() {
+    let ships = |name, value| {
+        Bundle::new(name, "1.0.0").ships(object("v1", "ConfigMap", "common", json!({"data": {"a": value}})))
+    };
+    let project = Project::new();
+    project.bundle("a", &ships("a", "1")).bundle("b", &ships("b", "2"));
+    let config = |more| {
+        let operators = json!([{"name": "a", "bundle": "a", "namespace": "ops"}, merged(json!({"name": "b", "bundle": "b", "namespace": "ops"}), more)]);
+        project.config(
+            json!({"operators": operators}),
+            &[object("v1", "Namespace", "ops", json!({"metadata": {"labels": {"mine": "yes"}}}))],
+        )
+    };
+    config(json!({}))
+        .run("render")
+        .fails("object-clash")
+        .says("a and b both produce ConfigMap ops/common")
+        .says("exclude");
+    let objects = config(json!({"exclude": [{"kind": "ConfigMap"}]})).render();
+    let metadata = &objects.get("Namespace ops")["metadata"];
+    assert_eq!(
+        (&metadata["labels"], &metadata["annotations"]["kustomize.toolkit.fluxcd.io/prune"]),
+        (&json!({"mine": "yes"}), &json!("disabled"))
+    );
+}
+
+#[test]
+fn schema_and_completions_print() {
+    let project = Project::new();
+    let schema = project.run("schema").ok().json();
+    assert_eq!(schema["properties"]["spec"]["properties"]["operators"]["items"]["additionalProperties"], false);
+    project.shell("source <(olmrender completions bash); complete -p olmrender").ok();
+    project.run("").exits(2).says("Usage:");
+}

@@ -1,0 +1,25 @@
+//! Tests through the binary that need nothing but this repository.
+
+#![allow(clippy::unwrap_used, clippy::from_iter_instead_of_collect)]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod bad_input;
+mod bundles;
+mod catalogs;
+mod check;
+mod config;
+mod dependencies;
+mod diff;
+mod fleet;
+mod golden;
+mod lock;
+mod olm_objects;
+mod output;
+mod plugin;
+mod pods;
+mod questions;
+mod rbac;
+mod registries;
+mod webhooks;

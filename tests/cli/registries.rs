@@ -1,0 +1,197 @@
+//! Pulling from a registry that fails, asks for a login, or is reached another way.
+
+use crate::support::*;
+
+/// `ada:open-sesame`.
+const LOGIN: &str = "YWRhOm9wZW4tc2VzYW1l";
+
+fn setup() -> (Registry, Project) {
+    let (registry, project) = (Registry::start(), Project::new());
+    registry.push("team/app:1", &Image::of(&Bundle::app()));
+    project.operator(&format!("oci://{}/team/app:1", registry.host), json!({}));
+    (registry, project)
+}
+
+#[test]
+fn a_tag_is_locked_and_a_warm_cache_makes_no_request() {
+    let (registry, project) = setup();
+    project.render();
+    let before = project.state();
+    registry.push("team/app:1", &Image::of(&Bundle::new("app", "1.0.1")));
+    registry.requests();
+    project.render();
+    assert_eq!(registry.requests(), [""; 0]);
+    project.shell("rm -r .cache; olmrender render --offline").fails("offline");
+    project.render();
+    assert_eq!(project.state(), before);
+    project.run("update").ok().says("1.0.0  1.0.1");
+}
+
+#[test]
+fn a_locked_render_opens_a_catalog_only_for_what_is_embedded() {
+    let (registry, project) = setup();
+    let source = olm(
+        "CatalogSource",
+        "olm/c",
+        json!({"sourceType": "grpc", "image": format!("{}/catalog:latest", registry.host)}),
+    );
+    project.config(json!({}), &[source, olm("Subscription", "operators/app", json!({"name": "app", "source": "c"}))]);
+    let digest = registry.push_catalog(&Catalog::of([Bundle::app()]));
+    assert_eq!(
+        project.render().pod("olm/c-catalog")["spec"]["containers"][0]["image"],
+        format!("{}/catalog@{digest}", registry.host)
+    );
+    registry.requests();
+    project.shell("rm -r .cache; olmrender render --locked --check").ok();
+    assert!(registry.requests().iter().all(|request| !request.contains("/catalog/")));
+
+    registry.push("catalog:latest", &Catalog::of([Bundle::app(), Bundle::new("app", "2.0.0")]).image(None));
+    project.shell("olmrender update; olmrender render; rm -r .cache; olmrender render --check; olmrender render --check --offline").ok();
+    assert_eq!(project.locked()["operators/app"], "2.0.0");
+}
+
+#[test]
+fn a_passing_fault_is_retried() {
+    for fault in [Fault::Cut, Fault::Corrupt, Fault::Status(429), Fault::Status(503)] {
+        let (registry, project) = setup();
+        registry.fail(fault, 1);
+        assert!(project.render().has("Deployment ops/app"));
+    }
+}
+
+#[test]
+fn a_lasting_fault_is_named_and_changes_nothing() {
+    let faults = [
+        (Fault::Cut, "registry", "cut short"),
+        (Fault::Corrupt, "digest-mismatch", "digest"),
+        (Fault::Status(429), "registry", "429"),
+        (Fault::Status(401), "registry", "401"),
+        (Fault::Status(404), "registry", "not found"),
+    ];
+    std::thread::scope(|scope| {
+        for (fault, id, words) in faults {
+            scope.spawn(move || {
+                let (registry, project) = setup();
+                project.render();
+                let before = project.state();
+                registry.push("team/app:2", &Image::of(&Bundle::new("app", "2.0.0")));
+                registry.fail(fault, usize::MAX);
+                registry.requests();
+                project
+                    .operator(&format!("oci://{}/team/app:2", registry.host), json!({}))
+                    .run("render")
+                    .fails(id)
+                    .says(words)
+                    .says("team/app");
+                assert!(
+                    project.state() == before
+                        && registry.requests().len() < 20
+                        && files(project.path(".cache/tmp")).is_empty()
+                );
+            });
+        }
+    });
+}
+
+#[test]
+fn a_registry_that_never_answers_times_out() {
+    let (listener, project) = (std::net::TcpListener::bind("127.0.0.1:0").unwrap(), Project::new());
+    project
+        .shell(&format!("OLMRENDER_TIMEOUT=0.1 olmrender catalog list oci://{}/c:1", listener.local_addr().unwrap()))
+        .fails("registry")
+        .says("timed out");
+}
+
+#[test]
+fn a_damaged_cache_is_pulled_again() {
+    let (_registry, project) = setup();
+    project.render();
+    project
+        .shell("for file in .cache/blobs/sha256/*; do echo damage >> $file; done; olmrender render --offline")
+        .fails("offline");
+    project.shell("olmrender render --check; olmrender render --check --offline").ok();
+}
+
+#[test]
+fn runs_side_by_side_share_one_cache() {
+    let (_registry, project) = setup();
+    project.shell("for n in 1 2 3 4 5 6; do olmrender render -o out$n --lock $n.lock & pids+=($!); done; for pid in ${pids[@]}; do wait $pid; done").ok();
+    assert!((2..=6).all(|n| files(project.path(&format!("out{n}"))) == files(project.path("out1"))));
+}
+
+#[test]
+fn credentials_come_from_docker_podman_or_a_helper_and_go_nowhere_else() {
+    for (file, scope) in [
+        (".home/.docker/config.json", Some("")),
+        (".home/.config/containers/auth.json", Some("/team")),
+        (".home/.docker/config.json", None),
+    ] {
+        let ((registry, project), storage) = (setup(), Registry::start());
+        storage.push("team/app:1", &Image::of(&Bundle::app()));
+        registry.require_login(LOGIN);
+        registry.fail(Fault::Redirect(storage.host.clone()), usize::MAX);
+        project.run("render").fails("registry").says("no credentials");
+        let config = scope.map_or(
+            json!({"credHelpers": {&registry.host: "test"}}),
+            |scope| json!({"auths": {format!("{}{scope}", registry.host): {"auth": LOGIN}}}),
+        );
+        project.write(file, config.to_string()).write(
+            "bin/docker-credential-test",
+            "#!/bin/sh\ncat >/dev/null; echo '{\"Username\": \"ada\", \"Secret\": \"open-sesame\"}'",
+        );
+        let run = project.shell("chmod +x bin/*; PATH=$PWD/bin:$PATH olmrender render").ok();
+        let redirected = storage.requests();
+        assert!(!redirected.is_empty());
+        let seen = format!("{run:?}{:?}{redirected:?}{:?}", project.state(), files(project.path(".cache")));
+        assert!(["sesame", LOGIN, "granted"].iter().all(|secret| !seen.contains(secret)));
+    }
+}
+
+#[test]
+fn a_refused_login_is_not_echoed() {
+    let (registry, project) = setup();
+    registry.require_login("another");
+    project.write(".home/.docker/config.json", json!({"auths": {&registry.host: {"auth": LOGIN}}}).to_string());
+    project.run("render").fails("registry").says("config.json").never_says(LOGIN).never_says("sesame");
+}
+
+#[test]
+fn mirrors_are_tried_in_order_and_the_lock_keeps_the_source() {
+    let ((registry, project), empty) = (setup(), Registry::start());
+    let operators = json!([{"name": "op", "bundle": format!("oci://{}/source/app:1", empty.host), "namespace": "ops"}]);
+    let (source, mirror) = (format!("{}/source", empty.host), format!("{}/team", registry.host));
+    let rule = json!({"source": source, "mirrors": [format!("{}/first", empty.host), mirror]});
+    let set =
+        object("config.openshift.io/v1", "ImageDigestMirrorSet", "m", json!({"spec": {"imageDigestMirrors": [rule]}}));
+    assert!(project.config(json!({"operators": operators}), &[set]).render().has("ImageDigestMirrorSet m"));
+    assert!(
+        empty.requests().iter().any(|request| request.contains("/first/app/"))
+            && !project.read("olmrender.lock").contains(&registry.host)
+    );
+    project
+        .config(json!({"operators": operators, "mirrors": [{"source": source, "mirror": mirror}]}), &[])
+        .shell("rm -r .cache; olmrender render --locked")
+        .ok();
+    assert_eq!(empty.requests(), [""; 0]);
+}
+
+/// The registry stands in for the proxy, so the name is never looked up.
+#[test]
+fn a_proxy_is_used_except_for_loopback_and_plain_http_only_if_named() {
+    let ((registry, project), unused) = (setup(), Registry::start());
+    project.shell(&format!("HTTP_PROXY=http://{} olmrender render -o -", unused.host)).ok();
+    assert_eq!(unused.requests(), [""; 0]);
+    let operators = json!([{"name": "op", "bundle": "oci://registry.invalid/team/app:1", "namespace": "ops"}]);
+    let through_proxy = format!(
+        "rm -rf .cache olmrender.lock; HTTP_PROXY=http://{0} HTTPS_PROXY=http://{0} olmrender render -o -",
+        registry.host
+    );
+    registry.requests();
+    project.config(json!({"operators": operators}), &[]).shell(&through_proxy).fails("registry");
+    assert_eq!(registry.requests(), [""; 0]);
+    project
+        .config(json!({"operators": operators, "registries": [{"host": "registry.invalid", "plainHttp": true}]}), &[])
+        .shell(&through_proxy)
+        .ok();
+    assert!(registry.requests()[0].starts_with("GET http://registry.invalid/v2/"));
+}

@@ -1,0 +1,98 @@
+//! Webhooks under each provider. The `webhooks` case in the fixtures has the whole tree for cert-manager.
+
+use crate::support::*;
+
+fn tollgate(certificates: Value) -> Project {
+    let project = Project::new();
+    let operators = json!([{"name": "op", "bundle": fixture("bundles/tollgate"), "namespace": "ops"}]);
+    project.config(Value::from_iter([("certificates", certificates), ("operators", operators)]), &[]);
+    project
+}
+
+const CLIENTS: [(&str, &str); 4] = [
+    ("ValidatingWebhookConfiguration", "/webhooks/0/clientConfig/caBundle"),
+    ("MutatingWebhookConfiguration", "/webhooks/0/clientConfig/caBundle"),
+    ("CustomResourceDefinition", "/spec/conversion/webhook/clientConfig/caBundle"),
+    ("APIService", "/spec/caBundle"),
+];
+
+#[test]
+fn service_ca_annotates_the_service_and_every_client() {
+    let objects = tollgate(json!({"provider": "service-ca"})).render();
+    let annotations = &objects.get("Service ops/tollgate-gate-service")["metadata"]["annotations"];
+    assert_eq!(annotations["service.beta.openshift.io/serving-cert-secret-name"], "tollgate-gate-service-cert");
+    for (kind, ca_bundle) in CLIENTS {
+        let client = objects.of_kind(kind)[0];
+        assert_eq!(client["metadata"]["annotations"]["service.beta.openshift.io/inject-cabundle"], "true");
+        assert!(client.pointer(ca_bundle).is_none() && !client.to_string().contains("cert-manager"));
+    }
+    assert!(objects.of_kind("Certificate").is_empty());
+}
+
+#[test]
+fn the_manual_provider_writes_the_given_ca_and_never_a_key() {
+    let objects = tollgate(json!({"provider": "manual", "caBundle": "-----BEGIN CERTIFICATE-----"})).render();
+    for (kind, ca_bundle) in CLIENTS {
+        assert_eq!(objects.of_kind(kind)[0].pointer(ca_bundle).unwrap(), "LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS0tLS0t");
+    }
+    tollgate(json!({"provider": "manual"})).run("render").fails("invalid-config");
+    tollgate(json!({"provider": "manual", "caBundle": "-----BEGIN PRIVATE KEY-----"}))
+        .run("render")
+        .fails("invalid-config");
+}
+
+#[test]
+fn a_named_issuer_replaces_the_self_signed_one() {
+    let issuer = json!({"kind": "ClusterIssuer", "name": "internal"});
+    let project = tollgate(json!({"issuerRef": issuer}));
+    project.run("render").ok().says("must already have these APIs: Certificate.cert-manager.io\n");
+    assert_eq!(project.render().of_kind("Certificate")[0]["spec"]["issuerRef"], issuer);
+}
+
+#[test]
+fn two_installs_of_one_operator_share_only_what_is_equal() {
+    let project = Project::with(&Bundle::app().owns("Widget").webhook(json!({})), json!({}));
+    let operators = ["a", "b"].map(|name| json!({"name": name, "bundle": "bundle", "namespace": name, "watch": "own"}));
+    let objects = project.config(json!({"operators": operators}), &[]).render();
+    let selected =
+        |hook: &&Value| hook["webhooks"][0]["namespaceSelector"]["matchExpressions"][0]["values"].to_string();
+    let mut selectors: Vec<_> = objects.of_kind("ValidatingWebhookConfiguration").iter().map(selected).collect();
+    selectors.sort();
+    assert_eq!(selectors, [r#"["a"]"#, r#"["b"]"#]);
+    let shared = Objects::in_folder(project.path("rendered/01-shared"));
+    assert_eq!(
+        (shared.of_kind("CustomResourceDefinition").len(), shared.of_kind("ClusterRole").len(), shared.0.len()),
+        (1, 4, 5)
+    );
+}
+
+#[test]
+fn a_long_service_name_is_shortened_alike_everywhere() {
+    let bundle =
+        Bundle::app().with("/spec/install/spec/deployments/0", json!({"name": "d".repeat(56)})).webhook(json!({}));
+    let objects = Project::with(&bundle, json!({})).render();
+    let name = text(&objects.of_kind("Service")[0]["metadata"]["name"]);
+    assert_eq!(name.len(), 63);
+    assert_eq!(
+        objects.of_kind("ValidatingWebhookConfiguration")[0]["webhooks"][0]["clientConfig"]["service"]["name"],
+        name
+    );
+    assert_eq!(objects.of_kind("Certificate")[0]["spec"]["dnsNames"][1], format!("{name}.ops.svc"));
+}
+
+#[test]
+fn webhooks_that_olm_refuses_are_refused() {
+    let on = |group: &str, resource: &str| json!({"rules": [{"apiGroups": [group], "resources": [resource]}]});
+    let refused = [
+        on("*", "pods"),
+        on("operators.coreos.com", "subscriptions"),
+        on("admissionregistration.k8s.io", "validatingwebhookconfigurations"),
+        json!({"deploymentName": "missing"}),
+        json!({"type": "ConversionWebhook", "conversionCRDs": ["widgets.example.test"]}),
+    ];
+    for settings in refused {
+        Project::with(&Bundle::app().owns("Widget").webhook(settings), json!({}))
+            .run("render")
+            .fails("invalid-webhook");
+    }
+}
