@@ -1,0 +1,11 @@
+apiVersion: olmrender.dev/v1
+kind: OperatorSet
+metadata:
+  name: example
+spec:
+  operators:
+    - name: lighthouse
+      bundle: ../../../fixtures/bundles/lighthouse/1.0.0
+      namespace: lighthouse-system
+      access:
+        apis: [signals.lighthouse.example]
