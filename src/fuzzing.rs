@@ -9,6 +9,7 @@ use crate::yaml::{self, Node, map};
 
 fn survives(document: &Node) {
     let text = yaml::stream([document]);
+    yaml::assert_agrees(&text);
     assert_eq!(yaml::read_unplaced(&text).unwrap(), std::slice::from_ref(document), "{text}");
 }
 
@@ -20,8 +21,9 @@ pub fn scalar(text: &str) {
     yaml::read_unplaced(text).unwrap_or_default().iter().for_each(survives);
 }
 
-/// Whatever we can read, we can write and read again.
+/// Whatever we can read, we can write and read again, and the short cut reads as the general parser does.
 pub fn round_trip(bytes: &[u8]) {
+    yaml::assert_agrees(&String::from_utf8_lossy(bytes));
     yaml::load(bytes, &Place::default(), &mut Diagnostics::default()).unwrap_or_default().iter().for_each(survives);
 }
 

@@ -1,5 +1,6 @@
 //! Reads and writes YAML as Kubernetes means it.
 
+mod block;
 mod json;
 mod node;
 mod read;
@@ -9,6 +10,8 @@ mod tests;
 mod text;
 mod write;
 
+#[cfg(any(test, feature = "fuzzing"))]
+pub use block::assert_agrees;
 pub(crate) use node::map;
 pub use node::{Node, Value};
 pub use read::{read, read_from, read_unplaced};

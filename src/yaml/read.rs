@@ -9,7 +9,7 @@ use compact_str::{CompactString, ToCompactString};
 use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, Tag};
 
 use super::node::{Entry, sort_entries};
-use super::{Node, Value, scalar};
+use super::{Node, Value, block, scalar};
 use crate::diagnostic::{Diagnostic, Diagnostics, Id, Place, Pos, Result};
 
 const MAX_DEPTH: usize = 256;
@@ -35,6 +35,15 @@ pub fn read_unplaced(text: &str) -> Result<Vec<Node>> {
 
 /// [`read`] for text that starts `lines_before` lines into its file.
 pub fn read_from(text: &str, file: &Place, lines_before: usize, found: &mut Diagnostics) -> Result<Vec<Node>> {
+    block::read(text, lines_before).map_or_else(|| read_generally(text, file, lines_before, found), Ok)
+}
+
+pub(super) fn read_generally(
+    text: &str,
+    file: &Place,
+    lines_before: usize,
+    found: &mut Diagnostics,
+) -> Result<Vec<Node>> {
     build(text, file, |marker| Pos::new(lines_before + marker.line(), marker.col() + 1), found)
 }
 

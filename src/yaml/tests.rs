@@ -162,3 +162,28 @@ fn what_we_write_reads_back_under_yaml_1_1() {
         assert_eq!(theirs, ours, "{}", stream([ours]));
     }
 }
+
+#[test]
+fn the_short_cut_takes_the_styles_that_generators_write() {
+    assert!(assert_agrees(include_str!("../../fixtures/formats/block-style.yaml")));
+}
+
+#[test]
+fn the_short_cut_agrees_with_the_general_parser_or_gives_up() {
+    let sample: Vec<&str> = include_str!("../../fixtures/formats/block-style.yaml").split_inclusive('\n').collect();
+    let pieces = [
+        " ", "  ", "\n", "\n\n", "- ", ": ", ":", "#", " #", "'", "\"", "\\", "|", ">", "-", "---", "...", "[]", "é",
+        "1", "y",
+    ];
+    let (mut random, mut answered) = (fastrand::Rng::with_seed(3), 0);
+    for _ in 0..30_000 {
+        let start = random.usize(..sample.len());
+        let mut text: Vec<char> = sample[start..(start + 8).min(sample.len())].concat().chars().collect();
+        for _ in 0..random.usize(..4) {
+            let at = random.usize(..=text.len());
+            text.splice(at..(at + random.usize(..3)).min(text.len()), random.choice(pieces).unwrap().chars());
+        }
+        answered += usize::from(assert_agrees(&String::from_iter(text)));
+    }
+    assert!(answered > 3000, "only {answered} were answered");
+}

@@ -157,7 +157,7 @@ pub fn escape_json_strings(text: String) -> String {
 }
 
 /// Characters that YAML forbids, or that version 1.1 takes for line breaks.
-fn is_unprintable(c: char) -> bool {
+pub(super) fn is_unprintable(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{FEFF}' | '\u{FFFE}' | '\u{FFFF}')
 }
 

@@ -1,0 +1,314 @@
+//! A short cut for the plain block style in which generators write CRDs, which are nearly all that we read.
+//!
+//! It is several times faster than the general parser because it decides nothing: at the first thing that is unusual,
+//! wrong or worth a warning it gives up, and the general parser starts again. Whenever it does answer, the answer
+//! must be the general parser's, positions included. A test and a fuzz target hold it to that.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use compact_str::CompactString;
+use memchr::{memchr, memchr3, memchr3_iter};
+
+use super::node::{Entry, sort_entries};
+use super::write::is_unprintable;
+use super::{Node, Value, scalar};
+use crate::diagnostic::Pos;
+
+/// Well within the general parser's limits, so that only it has to enforce them.
+const MAX_DEPTH: usize = 100;
+const MAX_KEY: usize = 500;
+
+pub fn read(text: &str, lines_before: usize) -> Option<Vec<Node>> {
+    let bytes = text.as_bytes();
+    let has_controls = bytes.iter().fold(false, |any, byte| any | (*byte < b' ' && *byte != b'\n') | (*byte == 0x7F));
+    // Every other unprintable character starts with one of these bytes.
+    if has_controls || memchr3_iter(0xC2, 0xE2, 0xEF, bytes).any(|at| text[at..].starts_with(is_unprintable)) {
+        return None;
+    }
+    let mut cursor = Cursor { text, at: 0, line_start: 0, line: lines_before + 1, depth: 0, entries: Vec::new() };
+    let mut documents = Vec::new();
+    cursor.skip_to_content();
+    while cursor.at < text.len() {
+        if cursor.column().is_none() {
+            cursor.at += "---".len();
+            cursor.finish_line()?;
+        } else {
+            documents.push(cursor.map()?);
+            if cursor.column().is_some() {
+                return None;
+            }
+        }
+    }
+    Some(documents)
+}
+
+/// Between values, it rests on the first character of a line's content.
+struct Cursor<'a> {
+    text: &'a str,
+    at: usize,
+    line_start: usize,
+    line: usize,
+    depth: usize,
+    /// The entries of all open maps.
+    entries: Vec<Entry>,
+}
+
+impl<'a> Cursor<'a> {
+    /// The end of the text reads as a line break.
+    fn byte(&self, at: usize) -> u8 {
+        self.text.as_bytes().get(at).copied().unwrap_or(b'\n')
+    }
+
+    fn is_blank(&self, at: usize) -> bool {
+        matches!(self.byte(at), b' ' | b'\n')
+    }
+
+    fn rest(&self) -> &'a [u8] {
+        &self.text.as_bytes()[self.at..]
+    }
+
+    fn line_end(&self) -> usize {
+        memchr(b'\n', self.rest()).map_or(self.text.len(), |length| self.at + length)
+    }
+
+    /// `None` at the end of a document.
+    fn column(&self) -> Option<usize> {
+        let column = self.at - self.line_start;
+        (self.at < self.text.len() && (column > 0 || !self.rest().starts_with(b"---"))).then_some(column)
+    }
+
+    fn pos(&self) -> Pos {
+        Pos::new(self.line, self.at - self.line_start + 1)
+    }
+
+    fn at_dash(&self) -> bool {
+        self.byte(self.at) == b'-' && self.is_blank(self.at + 1)
+    }
+
+    fn skip_spaces(&mut self) {
+        while self.rest().starts_with(b"        ") {
+            self.at += 8;
+        }
+        while self.byte(self.at) == b' ' {
+            self.at += 1;
+        }
+    }
+
+    /// From a line break to the first character of the next line that is not a space.
+    fn next_line(&mut self) {
+        self.at = (self.at + 1).min(self.text.len());
+        (self.line_start, self.line) = (self.at, self.line + 1);
+        self.skip_spaces();
+    }
+
+    /// From a line break, past any empty lines. Returns how many there were.
+    fn skip_breaks(&mut self) -> usize {
+        let first = self.line;
+        while self.rest().first() == Some(&b'\n') {
+            self.next_line();
+        }
+        (self.line - first).saturating_sub(1)
+    }
+
+    fn skip_to_content(&mut self) {
+        self.skip_spaces();
+        self.skip_breaks();
+        while self.byte(self.at) == b'#' {
+            self.at = self.line_end();
+            self.skip_breaks();
+        }
+    }
+
+    /// Moves on if nothing but a comment is left on this line.
+    fn finish_line(&mut self) -> Option<()> {
+        self.skip_spaces();
+        let is_over = self.byte(self.at) == b'\n' || (self.byte(self.at) == b'#' && self.byte(self.at - 1) == b' ');
+        is_over.then(|| self.skip_to_content())
+    }
+
+    fn map(&mut self) -> Option<Node> {
+        let (column, pos, start) = (self.column()?, self.pos(), self.entries.len());
+        self.depth += 1;
+        while self.column() == Some(column) && self.depth < MAX_DEPTH {
+            let (pos, key) = (self.pos(), self.key()?);
+            let value = match self.finish_line().map(|()| self.column()) {
+                None => self.scalar(column)?,
+                Some(Some(next)) if next > column || (next == column && self.at_dash()) => self.node(column)?.value,
+                Some(_) => Value::Null,
+            };
+            self.entries.push((key, Node { value, pos }));
+        }
+        self.depth -= 1;
+        let (mut entries, mut unique) = (self.entries.drain(start..).collect(), true);
+        sort_entries(&mut entries, |_, _| unique = false);
+        (unique && self.column() < Some(column)).then(|| Node { value: Value::Map(Arc::new(entries)), pos })
+    }
+
+    fn list(&mut self) -> Option<Node> {
+        let (column, pos, mut items) = (self.column()?, self.pos(), Vec::new());
+        self.depth += 1;
+        while self.column() == Some(column) && self.at_dash() {
+            self.at += 1;
+            if self.depth >= MAX_DEPTH || self.finish_line().is_some() {
+                return None;
+            }
+            items.push(self.node(column)?);
+        }
+        self.depth -= 1;
+        (self.column() <= Some(column)).then(|| Node { value: Value::List(Arc::new(items)), pos })
+    }
+
+    /// Whatever starts here, inside a collection at the column `parent`.
+    fn node(&mut self, parent: usize) -> Option<Node> {
+        if self.at_dash() {
+            return self.list();
+        }
+        let (before, pos) = ((self.at, self.line_start, self.line), self.pos());
+        let is_key = self.key().is_some();
+        (self.at, self.line_start, self.line) = before;
+        if is_key { self.map() } else { Some(Node { value: self.scalar(parent)?, pos }) }
+    }
+
+    /// Reads a key that is text, and its colon.
+    fn key(&mut self) -> Option<CompactString> {
+        let start = self.at;
+        let key = if matches!(self.byte(start), b'"' | b'\'') {
+            self.quoted(usize::MAX)?
+        } else {
+            let key = self.starts_plain().then(|| self.plain_line())?;
+            (key != "<<" && scalar::resolve(key).ok()?.is_none()).then_some(key)?.into()
+        };
+        self.at += 1;
+        (self.byte(self.at - 1) == b':' && self.is_blank(self.at) && self.at - start < MAX_KEY).then(|| key.into())
+    }
+
+    fn scalar(&mut self, parent: usize) -> Option<Value> {
+        let value = match self.rest() {
+            [b'|' | b'>', ..] => return Some(Value::Text(self.block_scalar(parent)?.into())),
+            [b'"' | b'\'', ..] => Value::Text(self.quoted(parent)?.into()),
+            [b'{', b'}', ..] | [b'[', b']', ..] => {
+                self.at += 2;
+                if self.byte(self.at - 1) == b'}' { Value::Map(Arc::default()) } else { Value::List(Arc::default()) }
+            }
+            _ => {
+                let text = self.plain(parent)?;
+                return Some(scalar::resolve(&text).ok()?.unwrap_or_else(|| Value::Text(text.into())));
+            }
+        };
+        self.finish_line().map(|()| value)
+    }
+
+    fn starts_plain(&self) -> bool {
+        match self.rest() {
+            [b'-' | b'.', b'-' | b'.', b'-' | b'.', ..] => false,
+            [b'-', ..] => !self.at_dash(),
+            [first, ..] => first.is_ascii_alphanumeric() || !b"?:,[]{}#&*!|>'\"%@` \n".contains(first),
+            [] => false,
+        }
+    }
+
+    /// Reads up to a key's colon, a comment or the end of the line.
+    fn plain_line(&mut self) -> &'a str {
+        let start = self.at;
+        loop {
+            self.at += memchr3(b':', b'#', b'\n', self.rest()).unwrap_or(self.rest().len());
+            match self.byte(self.at) {
+                b':' if !self.is_blank(self.at + 1) => self.at += 1,
+                b'#' if self.byte(self.at - 1) != b' ' => self.at += 1,
+                _ => return self.text[start..self.at].trim_end_matches(' '),
+            }
+        }
+    }
+
+    fn plain(&mut self, parent: usize) -> Option<Cow<'a, str>> {
+        let mut text = Cow::Borrowed(self.starts_plain().then(|| self.plain_line())?);
+        while self.byte(self.at) == b'\n' {
+            let empty_lines = self.skip_breaks();
+            if self.column() <= Some(parent) || self.byte(self.at) == b'#' {
+                self.skip_to_content();
+                return Some(text);
+            }
+            fold(text.to_mut(), empty_lines);
+            text.to_mut().push_str(self.plain_line());
+        }
+        self.finish_line().map(|()| text)
+    }
+
+    fn quoted(&mut self, parent: usize) -> Option<Cow<'a, str>> {
+        let (quote, mut text) = (self.byte(self.at), Cow::Borrowed(""));
+        let escape = if quote == b'"' { b'\\' } else { quote };
+        self.at += 1;
+        loop {
+            let start = self.at;
+            self.at += memchr3(quote, escape, b'\n', self.rest())?;
+            let (piece, found, next) = (&self.text[start..self.at], self.byte(self.at), self.byte(self.at + 1));
+            text += if found == b'\n' { piece.trim_end_matches(' ') } else { piece };
+            match (found, next) {
+                (b'\n', _) | (b'\\', b'\n') => {
+                    self.at += usize::from(found == b'\\');
+                    let empty_lines = self.skip_breaks();
+                    if self.column() <= Some(parent) {
+                        return None;
+                    } else if found == b'\n' || empty_lines > 0 {
+                        fold(text.to_mut(), empty_lines);
+                    }
+                    continue;
+                }
+                (b'\'', b'\'') | (b'\\', b'"' | b'\\' | b' ') => text.to_mut().push(next.into()),
+                (b'\\', b'n') => text.to_mut().push('\n'),
+                (b'\\', b't') => text.to_mut().push('\t'),
+                (b'\\', _) => return None,
+                _ => {
+                    self.at += 1;
+                    return Some(text);
+                }
+            }
+            self.at += 2;
+        }
+    }
+
+    fn block_scalar(&mut self, parent: usize) -> Option<String> {
+        let (folded, stripped) = (self.byte(self.at) == b'>', self.byte(self.at + 1) == b'-');
+        self.at += 1 + usize::from(stripped);
+        (self.byte(self.at) == b'\n').then(|| self.next_line())?;
+        let indent = self.column().filter(|column| *column > parent && self.byte(self.at) != b'\n')?;
+        let (mut text, mut empty_lines) = (String::new(), 0);
+        while let Some(column) = self.column() {
+            if self.byte(self.at) == b'\n' && column <= indent {
+                empty_lines += 1;
+            } else if column < indent {
+                break;
+            } else if folded && column > indent {
+                return None;
+            } else {
+                if !text.is_empty() {
+                    fold(&mut text, empty_lines + usize::from(!folded));
+                }
+                (self.at, empty_lines) = (self.line_end(), 0);
+                text.push_str(&self.text[self.line_start + indent..self.at]);
+            }
+            self.next_line();
+        }
+        text.extend((!stripped).then_some('\n'));
+        self.skip_to_content();
+        (self.at < self.text.len() || self.text.ends_with('\n')).then_some(text)
+    }
+}
+
+/// One line break reads as a space, and each further one as itself.
+fn fold(text: &mut String, empty_lines: usize) {
+    if empty_lines == 0 { text.push(' ') } else { text.extend(std::iter::repeat_n('\n', empty_lines)) }
+}
+
+/// Panics if the short cut answers other than the general parser does. Returns whether it answered.
+#[cfg(any(test, feature = "fuzzing"))]
+pub fn assert_agrees(text: &str) -> bool {
+    let Some(short) = read(text, 0) else { return false };
+    let mut found = crate::diagnostic::Diagnostics::default();
+    let general = super::read::read_generally(text, &crate::diagnostic::Place::default(), 0, &mut found);
+    // Equality ignores positions, and `Debug` does not.
+    assert_eq!(format!("{:?}", Ok::<_, ()>(short)), format!("{general:?}"), "{text:?}");
+    assert!(found.sorted().is_empty(), "{text:?}");
+    true
+}
