@@ -1,6 +1,6 @@
 //! Permissions gained and lost, by subjects and by the admin, edit and view roles.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::{Class, Finding, Grant, Side, escalation};
 use crate::config::folder;
@@ -57,7 +57,20 @@ fn beyond<'a>(held: &Permissions<'a>, other: &Permissions) -> Vec<Permission<'a>
             || held.has_wider(permission)
             || (own_condition(permission) && conditions.contains(&(permission.namespace, permission.verb)))
     };
-    held.iter().filter(|permission| !is_said(*permission)).collect()
+    let beyond: HashSet<Permission> = held.iter().filter(|permission| !is_said(*permission)).collect();
+    beyond.iter().copied().filter(|permission| !goes_with_its_api(*permission, &beyond)).collect()
+}
+
+/// Reading an API's CRD comes and goes with reading the API, and would double each such finding.
+fn goes_with_its_api(permission: Permission, changed: &HashSet<Permission>) -> bool {
+    let Target::Resource { resource: "customresourcedefinitions", name: Some(crd), .. } = permission.target else {
+        return false;
+    };
+    let (resource, group) = crd.split_once('.').unwrap_or_default();
+    permission.verb == "get"
+        && ["get", "*"]
+            .iter()
+            .any(|verb| changed.contains(&Permission::on(permission.namespace, verb, group, resource)))
 }
 
 fn report(subject: &str, holder: Holder, gained: &[Permission], lost: &[Permission], findings: &mut Vec<Finding>) {

@@ -11,10 +11,7 @@ pub fn warn_of_losses(old: &Rendered, new: &Rendered, place: &Place, found: &mut
     let lost: Vec<&Finding> = findings.iter().filter(|finding| finding.class == Class::UserAccessLost).collect();
     if !lost.is_empty() {
         let subjects: BTreeSet<_> = lost.iter().map(|finding| &finding.subject).collect();
-        let targets = lost.iter().filter_map(|finding| Some(finding.permission.as_ref()?.target.as_str()));
-        let apis: BTreeSet<_> = targets
-            .map(|target| target.trim_start_matches("customresourcedefinitions.apiextensions.k8s.io named "))
-            .collect();
+        let apis: BTreeSet<_> = lost.iter().filter_map(|finding| Some(&finding.permission.as_ref()?.target)).collect();
         let message = format!("this render takes access to {} away from {}", listed(apis), listed(subjects));
         let help = "list APIs that the operator now installs at run time in `access.apis`; `olmrender diff --base HEAD` has the details";
         found.add(Id::UserAccessLost, place.clone(), message, help);

@@ -63,6 +63,8 @@ pub struct Permissions<'a> {
     all: HashSet<Permission<'a>>,
     /// Those of `all` that match by prefix or suffix, which a hash lookup cannot find.
     patterns: Vec<Permission<'a>>,
+    /// Whether any has `*` as its verb, group or resource. Most sets have none, and need not look for one.
+    wildcards: bool,
 }
 
 impl<'a> Extend<Permission<'a>> for Permissions<'a> {
@@ -73,6 +75,11 @@ impl<'a> Extend<Permission<'a>> for Permissions<'a> {
                 Target::Url(url) => url.ends_with('*'),
                 Target::UnknownRole(_) => false,
             };
+            self.wildcards |= permission.verb == "*"
+                || matches!(
+                    permission.target,
+                    Target::Resource { group: "*", .. } | Target::Resource { resource: "*", .. }
+                );
             if self.all.insert(permission) && pattern {
                 self.patterns.push(permission);
             }
@@ -101,20 +108,20 @@ impl<'a> Permissions<'a> {
 
     /// Whether some other permission of this set grants `asked`.
     pub fn has_wider(&self, asked: Permission) -> bool {
-        let mut targets = vec![asked.target];
-        if let Target::Resource { group, resource, name } = asked.target {
-            let kinds = [(group, resource), (group, "*"), ("*", resource), ("*", "*")];
-            targets = kinds
-                .iter()
-                .flat_map(|&(group, resource)| [name, None].map(|name| Target::Resource { group, resource, name }))
-                .collect();
-            targets.dedup();
-        }
-        let namespaces = std::iter::once(None).chain(asked.namespace.map(Some));
-        let mut wider = namespaces.flat_map(|namespace| {
-            targets.iter().flat_map(move |&target| [asked.verb, "*"].map(|verb| Permission { namespace, target, verb }))
-        });
-        wider.any(|held| held != asked && self.all.contains(&held))
+        // Each bit widens one part of the question.
+        let widened = |bits: u8| {
+            let star = |bit: u8, own| if bits & bit == 0 { own } else { "*" };
+            let target = match asked.target {
+                Target::Resource { group, resource, name } => Target::Resource {
+                    name: name.filter(|_| bits & 2 == 0),
+                    group: star(4, group),
+                    resource: star(8, resource),
+                },
+                other => other,
+            };
+            Permission { namespace: asked.namespace.filter(|_| bits & 1 == 0), target, verb: star(16, asked.verb) }
+        };
+        (1..if self.wildcards { 32 } else { 4 }).map(widened).any(|held| held != asked && self.all.contains(&held))
             || self.patterns.iter().any(|&held| held != asked && pattern_grants(held, asked))
     }
 }
