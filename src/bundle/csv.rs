@@ -69,8 +69,8 @@ impl Csv {
         let strategy = &spec["install"]["spec"];
         let (crds, services) = (&spec["customresourcedefinitions"], &spec["apiservicedefinitions"]);
         let modes = spec["installModes"].items().iter().filter(|mode| mode["supported"].is_true());
-        let mut required = reader.apis(&crds["required"], true);
-        required.extend(reader.apis(&services["required"], false));
+        let mut required = reader.apis(&crds["required"], true, Id::DroppedField);
+        required.extend(reader.apis(&services["required"], false, Id::DroppedField));
         Self {
             name: object.name().into(),
             version: spec["version"].str().into(),
@@ -82,8 +82,8 @@ impl Csv {
             cluster_permissions: reader.section(&strategy["clusterPermissions"]),
             deployments: reader.deployments(&spec["install"]),
             webhooks: spec["webhookdefinitions"].items().to_vec(),
-            owned_crds: reader.apis(&crds["owned"], true),
-            owned_services: reader.apis(&services["owned"], false),
+            owned_crds: reader.apis(&crds["owned"], true, Id::InvalidBundle),
+            owned_services: reader.apis(&services["owned"], false, Id::InvalidBundle),
             required,
         }
     }
@@ -177,25 +177,26 @@ impl Reader<'_> {
         by_name.into_values().collect()
     }
 
-    fn apis(&mut self, entries: &Node, are_crds: bool) -> Vec<Api> {
+    /// An entry that names no API is reported as `fault`: we can do without a required one, but not an owned one.
+    fn apis(&mut self, entries: &Node, are_crds: bool, fault: Id) -> Vec<Api> {
         let read = |entry: &Node| {
-            let name = entry["name"].str();
+            let (name, version, place) = (entry["name"].str(), entry["version"].str(), self.csv.at(entry));
             let (resource, group) =
                 if are_crds { name.split_once('.').unwrap_or_default() } else { (name, entry["group"].str()) };
-            if group.is_empty() {
-                let help = "name a CRD as `resource.group`, and give an APIService a `group`";
-                self.invalid(entry, format!("the API `{name}` has no group"), help);
+            if group.is_empty() || version.is_empty() {
+                let help = "give it a `version`; name a CRD as `resource.group`, and give an APIService a `group`";
+                self.found.add(
+                    fault,
+                    place,
+                    format!("the API `{name}` has no group or no version, and cannot be used"),
+                    help,
+                );
+                return None;
             }
-            Api {
-                name: name.into(),
-                resource: resource.into(),
-                group: group.into(),
-                version: self.required(entry, "version", "this API"),
-                kind: entry["kind"].str().into(),
-                entry: entry.clone(),
-                place: self.csv.at(entry),
-            }
+            let [name, resource, group, version, kind] =
+                [name, resource, group, version, entry["kind"].str()].map(String::from);
+            Some(Api { name, resource, group, version, kind, entry: entry.clone(), place })
         };
-        entries.items().iter().map(read).collect()
+        entries.items().iter().filter_map(read).collect()
     }
 }

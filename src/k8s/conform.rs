@@ -49,8 +49,8 @@ impl Walk<'_> {
             collection.list_mut().retain(|item| !item.is_null());
         }
         for element in collection.children_mut() {
-            // Go reads null as the empty string, which matters in `apiGroups` and in labels.
-            if text && element.is_null() {
+            // Go reads null as the empty string, which matters in `apiGroups`. kustomize reads a null label otherwise.
+            if text && element.is_null() && (self.mode != Mode::Faithful || matches!(key, "labels" | "annotations")) {
                 element.value = Value::Text("".into());
             }
             self.node(element, shape, key);
