@@ -40,6 +40,8 @@ pub fn run(arguments: &Render) -> Outcome {
         } else {
             write(cluster, &built, arguments, found)?
         };
+        let lock = cluster.config.lock.display();
+        outcome.notes.extend(built.resolved.lock_is_stale.then(|| format!("{lock} has changed; review and commit it")));
         let foreign = built.rendered.foreign_kinds();
         outcome.notes.extend(
             (!foreign.is_empty()).then(|| format!("The cluster must already have these APIs: {}", listed(&foreign))),

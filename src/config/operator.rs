@@ -46,8 +46,11 @@ pub struct Request {
     pub catalogs: Vec<String>,
     pub channels: Vec<String>,
     pub version: Option<Range>,
-    /// The bundle to begin with, by name.
+    /// A Subscription's `startingCSV`. It counts only under `manual` approval.
     pub start: Option<String>,
+    pub manual: bool,
+    /// The bundle that OLM has installed.
+    pub installed: Option<String>,
     pub policy: Policy,
     pub place: Place,
 }
@@ -69,6 +72,13 @@ pub enum Watch {
     Own,
     /// Never empty, and never just the install namespace.
     Namespaces(BTreeSet<String>),
+}
+
+impl Request {
+    /// The bundle that a first install must have, by name.
+    pub fn first(&self) -> Option<&str> {
+        self.installed.as_deref().or(self.start.as_deref().filter(|_| self.manual))
+    }
 }
 
 impl Watch {

@@ -109,7 +109,7 @@ impl Entries<'_> {
         };
         let mut config = node["config"].clone();
         conform(&mut config, &Shape::named("olm.SubscriptionConfig"), Mode::Strict, &document.place, &mut own);
-        olm::warn_of_selector(&config, &document.place, &mut own);
+        olm::check_config(&config, &document.place, &mut own);
         self.check_access(settings, &node["access"], &mut own);
         own.ignore(&ignore);
         found.append(own);
@@ -149,7 +149,7 @@ impl Entries<'_> {
                 settings.channel.clone().map_or(std::mem::take(&mut request.channels), |channel| vec![channel.0]);
             if settings.version.is_some() {
                 request.version = olm::range(&node["version"], &document.place, found);
-                request.start = None;
+                (request.manual, request.installed) = (false, None);
             }
         }
         Some(operator)
@@ -209,6 +209,13 @@ impl Entries<'_> {
 
     fn check_namespaces(&self, list: &Node, found: &mut Diagnostics) {
         for item in list.items() {
+            if matches!(item.str(), "all" | "own") {
+                found.push(self.document.invalid(
+                    item,
+                    format!("in a list, `{}` would be a namespace's name", item.str()),
+                    "write it alone, with no brackets",
+                ));
+            }
             check_namespace(item.str(), &self.document.at(item), found);
         }
     }

@@ -17,7 +17,7 @@ fn still_meets(request: &Request, locked: &Locked) -> bool {
 
 /// The bundle that the Subscription now begins with, if that has changed. An `update` past it is no change.
 fn new_start<'a>(request: &'a Request, locked: &Locked) -> Option<&'a str> {
-    request.start.as_deref().filter(|start| *start != locked.bundle && request.start != locked.start)
+    request.start.as_deref().filter(|start| request.manual && *start != locked.bundle && request.start != locked.start)
 }
 
 /// Best first, and never empty. No catalog is opened for a request that the lock answers.
@@ -30,12 +30,12 @@ pub fn candidates(context: &Context, operator: &Operator, request: &Request) -> 
             let exact = |range: &version::Range| {
                 version::Version::parse(range.to_string().trim_start_matches(['=', 'v'])).is_ok()
             };
-            let can_move = request.start.is_none() && !request.version.as_ref().is_some_and(exact);
+            let can_move = request.first().is_none() && !request.version.as_ref().is_some_and(exact);
             context.may_choose(&format!("the version of {}", operator.name), can_move, &request.place)?;
             let catalog = pick_catalog(context, request, locked)?;
             with_track(context, catalog, request, |track| match locked {
                 Some(locked) => moves(context, track, request, locked, updating),
-                None => track.fresh(request.start.as_deref()),
+                None => track.fresh(request.first()),
             })?
         }
     };
@@ -43,6 +43,7 @@ pub fn candidates(context: &Context, operator: &Operator, request: &Request) -> 
         candidate.namespace.clone_from(&operator.namespace);
         candidate.start.clone_from(&request.start);
         candidate.reason = Reason::Requested;
+        candidate.name.clear();
     }
     Ok(found)
 }
@@ -81,7 +82,7 @@ fn pick_catalog<'a>(context: &Context<'a>, request: &Request, locked: Option<&Lo
                 continue;
             }
             match with_track(context, catalog, request, |track| {
-                Ok(track.is_deprecated(&track.fresh(request.start.as_deref())?[0].bundle))
+                Ok(track.is_deprecated(&track.fresh(request.first())?[0].bundle))
             }) {
                 Ok(deprecated) => matches.push(((deprecated, -catalog.priority), *catalog)),
                 Err(error) if error.id == Id::NotInCatalog => refusal = refusal.or(Some(error)),
@@ -125,6 +126,7 @@ pub fn relisted(track: &Track, locked: &Locked) -> Option<Locked> {
 /// Where `update` may take a bundle, furthest first.
 pub fn upgrades(context: &Context, track: &Track, locked: &Locked) -> Vec<Locked> {
     let mut found = if context.options.latest { track.path(locked) } else { Vec::new() };
+    found.retain(|step| track.in_range(&step.bundle));
     found.reverse();
     found.extend(track.successors(locked).into_iter().filter(|next| track.in_range(&next.bundle)));
     if context.options.force && (context.options.latest || found.is_empty()) {
@@ -163,7 +165,9 @@ fn moves(context: &Context, track: &Track, request: &Request, locked: &Locked, u
             format!("{package} is locked at {from}, and no upgrade edge leads from there to {to}")
         };
         let next = listed(track.successors(locked).iter().map(|next| &next.version));
-        let help = format!("go one edge at a time (next: {next}), or pass --force if the operator can take the jump");
+        let help = format!(
+            "go one edge at a time (next: {next}), follow the edges with `update --latest`, or pass --force if the operator can take the jump"
+        );
         return Err(Id::NoUpgradeEdge.at(request.place.clone(), message, help));
     }
     Ok(found)

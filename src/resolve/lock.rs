@@ -7,6 +7,7 @@ use serde_yaml::with::singleton_map_recursive;
 
 use crate::bundle::{Gvk, Offer, Requirement};
 use crate::diagnostic::{Diagnostics, Id, Place, Pos, Result};
+use crate::k8s::names;
 use crate::version::{self, Version};
 use crate::yaml;
 
@@ -48,7 +49,7 @@ pub struct Locked {
     pub catalog: String,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub channel: String,
-    /// The bundle that the Subscription said to begin with, so that a change of it can be told from an update.
+    /// The Subscription's `startingCSV`, so that a change of it can be told from an update.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub start: Option<String>,
     /// Whether the content is inside the catalog.
@@ -60,6 +61,9 @@ pub struct Locked {
     /// SHA-256 of the bundle's files. Empty only until a new choice has been fetched.
     pub content: String,
     pub reason: Reason,
+    /// A dependency's name as an operator. Its folder and roles must not be renamed when the set around it changes.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub name: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub needed_by: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -172,7 +176,8 @@ impl Lock {
 }
 
 fn is_sound(entry: &Locked) -> bool {
-    entry.content.starts_with("sha256:")
+    (entry.name.is_empty() || names::is_label(&entry.name))
+        && entry.content.starts_with("sha256:")
         && (entry.embedded || entry.image.contains('@'))
-        && crate::k8s::names::is_label(&entry.namespace)
+        && names::is_label(&entry.namespace)
 }

@@ -2,6 +2,7 @@
 //!
 //! The lock answers first. Only what it cannot answer opens a catalog and goes to the solver.
 
+mod added;
 pub mod catalog;
 mod choose;
 mod closure;
@@ -19,9 +20,8 @@ pub use lock::Lock;
 pub use moves::Move;
 
 use crate::bundle::{Bundle, Offer, Requirement};
-use crate::config::{Config, Location, Operator, Source, folder};
+use crate::config::{Config, Location, Operator};
 use crate::diagnostic::{Diagnostics, Id, Result, listed};
-use crate::k8s::names;
 use crate::parallel;
 use catalog::Index;
 use closure::Closure;
@@ -128,7 +128,7 @@ pub fn resolve(
     };
 
     let direct = resolved.len();
-    let mut chosen = with_operators(config, closure.entries);
+    let mut chosen = added::with_operators(&context, closure.entries);
     if !options.dry_run {
         let loaded = parallel::reporting(&chosen, found, |(operator, entry), found| {
             let mut entry = entry.clone();
@@ -211,32 +211,6 @@ fn choose_all(context: &Context, loaded: &[Resolved], found: &mut Diagnostics) -
         found.take(context.may_choose(&format!("the dependency {}", added.package), true, &config.place))?;
     }
     Some(closure)
-}
-
-/// Pairs each entry with its operator: the config's for a request, and a new one for a dependency.
-fn with_operators(config: &Config, entries: Vec<Locked>) -> Vec<(Operator, Locked)> {
-    let mut requested = config.operators.iter().filter(|operator| operator.request().is_some());
-    let packages: Vec<String> = entries.iter().map(|entry| names::slug(&entry.package)).collect();
-    let pair = |(entry, package): (Locked, &String)| {
-        if let Some(operator) = requested.next() {
-            return (operator.clone(), entry);
-        }
-        let taken = config.operators.iter().any(|operator| operator.name == *package) || folder::is_reserved(package);
-        let name = if taken || packages.iter().filter(|other| *other == package).count() > 1 {
-            names::slug(&format!("{}-{package}", entry.namespace))
-        } else {
-            package.clone()
-        };
-        let dependent = config.operators.iter().find(|operator| operator.namespace == entry.namespace);
-        let place = dependent.map_or(&config.place, |operator| &operator.place).clone();
-        let source = Source::Package(needs::request_for(&entry.package, &entry.channel));
-        let mut operator = Operator::new(&name, &entry.namespace, source, place.clone());
-        operator.watch = needs::inherited_watch(config, &entry.namespace).map(|watch| (watch.clone(), place));
-        // Whether the namespace is ours to create is the dependent's to say.
-        operator.settings.create_namespace = dependent.map(|_| false);
-        (operator, entry)
-    };
-    entries.into_iter().zip(&packages).map(pair).collect()
 }
 
 /// A bundle may ask for more than its catalog says, and with no catalog nothing was solved at all.

@@ -50,7 +50,11 @@ pub fn inherited_watch<'a>(config: &'a Config, namespace: &str) -> Option<&'a Wa
 
 /// Whether a dependency in `home` serves a dependent in `namespace`.
 pub fn serves(config: &Config, home: &str, namespace: &str) -> bool {
-    home == namespace || inherited_watch(config, home).is_none_or(|watch| *watch == Watch::All)
+    home == namespace || serves_all(config, home)
+}
+
+pub fn serves_all(config: &Config, home: &str) -> bool {
+    inherited_watch(config, home).is_none_or(|watch| *watch == Watch::All)
 }
 
 /// The dependencies in the lock whose catalog the config still has.
@@ -83,8 +87,7 @@ pub fn additions(context: &Context, need: &Need, widen: bool) -> Result<Vec<Lock
             break;
         }
         for (name, package) in &context.open(catalog)?.packages {
-            let is_held = !context.options.force
-                && held.iter().any(|entry| entry.package == *name && entry.namespace == need.namespace);
+            let is_held = !context.options.force && held.iter().any(|entry| entry.package == *name);
             if !is_held && package.bundles.values().any(|listing| need.requirement.is_met_by(&listing.offer)) {
                 let listed = from_package(catalog, name, package)?.into_iter().filter(meets);
                 found.extend(listed.map(|candidate| Locked { namespace: need.namespace.clone(), ..candidate }));

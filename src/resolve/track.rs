@@ -164,11 +164,15 @@ impl<'a> Track<'a> {
         ahead.filter(follows).filter_map(|entry| self.candidate(entry).ok()).collect()
     }
 
-    /// The steps that repeated updates would take from `from`, nearest first.
+    /// The edges from `from` to the best version that the request allows, nearest first.
     pub fn path(&self, from: &Locked) -> Vec<Locked> {
-        let step = |at: &Locked| self.successors(at).into_iter().find(|next| self.in_range(&next.bundle));
+        let on_the_way = self.ordered.iter().skip_while(|(_, entry)| !self.in_range(&entry.name));
+        let on_the_way: HashSet<&String> = on_the_way.map(|(_, entry)| &entry.name).collect();
+        let step = |at: &Locked| self.successors(at).into_iter().find(|next| on_the_way.contains(&next.bundle));
         // The bound ends a cycle of edges, which a ClusterExtension's channels are not checked for.
-        std::iter::successors(step(from), step).take(self.ordered.len()).collect()
+        let mut path: Vec<Locked> = std::iter::successors(step(from), step).take(self.ordered.len()).collect();
+        path.truncate(path.iter().rposition(|step| self.in_range(&step.bundle)).map_or(0, |last| last + 1));
+        path
     }
 
     pub fn head(&self) -> Option<Locked> {

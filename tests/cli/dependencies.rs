@@ -37,7 +37,7 @@ fn dependencies_are_added_at_any_depth_and_watch_what_their_dependent_does() {
     let project = project(&catalog, json!({"operators": [package("app", json!({"watch": ["team"]}))]}));
     assert_eq!(solved(&project), json!({"ops/app": "1.0.0", "ops/db": "2.0.0", "ops/disk": "1.0.0"}));
     assert_eq!(project.render().pod("ops/disk")["metadata"]["annotations"]["olm.targetNamespaces"], "team");
-    assert!(project.read("olmrender.lock").contains("reason: dependency\n  neededBy:\n  - ops/db\n"));
+    assert!(project.read("olmrender.lock").contains("reason: dependency\n  name: disk\n  neededBy:\n  - ops/db\n"));
 }
 
 #[test]
@@ -137,4 +137,28 @@ fn a_local_bundle_draws_on_catalogs_too() {
         json!({"operators": [{"name": "app", "bundle": "bundle", "namespace": "ops"}]}),
     );
     assert_eq!(solved(project.bundle("bundle", &Bundle::app().needs_api("Store"))), json!({"ops/db": "1.0.0"}));
+}
+
+#[test]
+fn a_dependency_keeps_its_name_when_a_second_copy_joins() {
+    let catalog = Catalog::of([Bundle::app().needs_api("Store"), db("1.0.0")]);
+    let app = |name| package("app", json!({"name": name, "namespace": name, "watch": "own"}));
+    let project = project(&catalog, json!({"operators": [app("b")]}));
+    solved(&project);
+    solved(project.config(json!({"catalogs": [{"name": "c", "path": "c"}], "operators": [app("a"), app("b")]}), &[]));
+    assert!(
+        Objects::in_folder(project.path("rendered/db")).has("Deployment b/db")
+            && project.path("rendered/a-db").is_dir()
+    );
+}
+
+#[test]
+fn dependents_in_two_namespaces_agree_on_one_cluster_wide_version() {
+    let wants = |name, range| Bundle::new(name, "1.0.0").needs_package("db", range);
+    let catalog = Catalog::of([wants("a", ">=1.0.0"), wants("b", "<2.0.0"), db("1.0.0"), db("2.0.0")]);
+    let operators = ["a", "b"].map(|name| package(name, json!({"namespace": name})));
+    assert_eq!(
+        solved(&project(&catalog, json!({"operators": operators}))),
+        json!({"a/a": "1.0.0", "b/b": "1.0.0", "a/db": "1.0.0"})
+    );
 }

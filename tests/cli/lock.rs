@@ -143,3 +143,28 @@ fn a_lock_of_format_1_is_followed_unchanged() {
     project.run("render --locked").ok();
     assert_eq!(project.locked(), json!({"ops/app": "1.0.0", "ops/db": "1.0.0"}));
 }
+
+#[test]
+fn latest_follows_edges_to_a_pinned_version() {
+    let project = locked(&chain(&["1.0.0", "1.1.0", "1.2.0", "1.3.0"]));
+    ask(&project, json!({"version": "1.2.0"})).run("update --latest").ok();
+    assert_at(&project, "1.2.0");
+}
+
+#[test]
+fn a_subscription_can_replace_its_export_after_a_cutover() {
+    for approval in ["Manual", "Automatic"] {
+        let (project, spec) = (Project::new(), json!({"catalogs": [{"name": "c", "path": "c"}]}));
+        let own = olm(
+            "Subscription",
+            "operators/app",
+            json!({"name": "app", "source": "c", "installPlanApproval": approval, "startingCSV": "app.v1.0.0"}),
+        );
+        let export = merged(own.clone(), json!({"status": {"installedCSV": "app.v1.1.0"}}));
+        project
+            .write_all("c", chain(&["1.0.0", "1.1.0", "1.2.0"]).files(None))
+            .config(spec.clone(), &[export])
+            .render();
+        project.config(spec, &[own]).run("render --check --locked").ok();
+    }
+}

@@ -197,3 +197,23 @@ fn an_extension_takes_the_highest_match_from_the_catalog_that_wins() {
     }
     run(json!({}), 0).0.fails("ambiguous-package");
 }
+
+#[test]
+fn a_mistyped_header_does_not_pass_through() {
+    let slips = [
+        json!({"kind": "subscription"}),
+        json!({"apiVersion": "v1alpha1"}),
+        json!({"apiVersion": "operator.coreos.com/v1alpha1"}),
+        json!({"kind": "Subscription."}),
+    ];
+    let slips = slips.map(|slip| merged(subscription("operators/b", json!({})), slip));
+    for slip in slips
+        .into_iter()
+        .chain([object("v1", "NAMESPACE", "a", json!({})), object("v1", "Namespace", "Tëam", json!({}))])
+    {
+        project()
+            .config(spec(json!({})), &[subscription("operators/app", json!({})), slip])
+            .run("render")
+            .fails("invalid-object");
+    }
+}

@@ -6,12 +6,12 @@ mod subscription;
 use std::collections::HashMap;
 
 pub use group::{Group, join_groups};
-pub use subscription::{namespace, operator, package, range, warn_of_selector};
+pub use subscription::{check_config, namespace, operator, package, range};
 
-use crate::diagnostic::{Diagnostics, Id, Place};
-use crate::k8s::Object;
+use crate::diagnostic::{Diagnostics, Id, Place, Result};
 use crate::k8s::conform::{Mode, conform};
-use crate::k8s::schema::Shape;
+use crate::k8s::schema::{self, Shape};
+use crate::k8s::{Object, names};
 use crate::yaml::{Node, Value};
 
 const V0: &str = "operators.coreos.com";
@@ -48,6 +48,7 @@ impl Input {
                 (V1, "ClusterExtension") => (&mut input.installs, "olm.ClusterExtension"),
                 (V1, "ClusterCatalog") => (&mut input.cluster_catalogs, "olm.ClusterCatalog"),
                 _ => {
+                    found.take(check_other(&object));
                     input.others.push(object);
                     continue;
                 }
@@ -78,6 +79,41 @@ impl Input {
             namespaces.into_iter().find(|node| node.str() == "openshift-marketplace").map(|node| object.at(node))
         })
     }
+}
+
+/// A mistyped header would let a Subscription pass through unrendered, or fail only in the cluster.
+fn check_other(object: &Object) -> Result<()> {
+    let (group, kind) = (object.group(), object.kind());
+    let ours = [
+        (V0, "Subscription"),
+        (V0, "OperatorGroup"),
+        (V0, "CatalogSource"),
+        (V1, "ClusterExtension"),
+        (V1, "ClusterCatalog"),
+    ];
+    let is_slip = |(own_group, own_kind): &(&str, &str)| {
+        own_kind.eq_ignore_ascii_case(kind) && (!group.contains('.') || strsim::osa_distance(own_group, group) <= 2)
+    };
+    let builtin = schema::KINDS
+        .iter()
+        .find(|known| known.group == group && known.name.eq_ignore_ascii_case(kind) && known.name != kind);
+    let namespace = if object.is_namespace() { object.name() } else { object.namespace() };
+    let (message, help) = match ours.into_iter().find(is_slip).or(builtin.map(|known| (known.group, known.name))) {
+        Some((own_group, own_kind)) => {
+            let of_group = if own_group == group { String::new() } else { format!(" of the API group {own_group}") };
+            (format!("there is no {kind} in {}", object.api_version()), format!("did you mean {own_kind}{of_group}?"))
+        }
+        None if !kind.bytes().all(|byte| byte.is_ascii_alphanumeric()) => {
+            (format!("`{kind}` is not a kind"), "use letters and digits".into())
+        }
+        // Flux fills in a `${VAR}` later.
+        None if !namespace.is_empty() && !names::is_label(namespace) && !namespace.contains("${") => (
+            format!("`{namespace}` is not a valid namespace"),
+            "use at most 63 lower-case letters, digits and `-`".into(),
+        ),
+        None => return Ok(()),
+    };
+    Err(Id::InvalidObject.at(object.place.clone(), message, help))
 }
 
 /// `channel: 4.10` means the text `4.10`, unless kustomize has had the chance to make it `4.1`.

@@ -61,7 +61,7 @@ pub fn operator(
         });
         (watch, &inline["deploymentConfig"])
     };
-    warn_of_selector(config, &object.place, found);
+    check_config(config, &object.place, found);
     let operator = Operator::new(object.name(), namespace(object), Source::Package(request), object.place.clone());
     Some(Operator { watch, configs: vec![config.clone()], ..operator })
 }
@@ -79,9 +79,10 @@ fn subscription(object: &Object, request: &mut Request, found: &mut Diagnostics)
             "follow the cutover in docs/cutover.md before you sync",
         );
     }
-    let manual = spec["installPlanApproval"].str() == "Manual";
+    request.manual = spec["installPlanApproval"].str() == "Manual";
     request.channels = spec["channel"].text().map(String::from).into_iter().collect();
-    request.start = installed.text().or(spec["startingCSV"].text().filter(|_| manual)).map(String::from);
+    request.start = spec["startingCSV"].text().map(String::from);
+    request.installed = installed.text().map(String::from);
 }
 
 /// The watch of a Subscription whose namespace has no OperatorGroup in the input.
@@ -131,7 +132,18 @@ pub fn range(node: &Node, file: &Place, found: &mut Diagnostics) -> Option<Range
     range
 }
 
-pub fn warn_of_selector(config: &Node, file: &Place, found: &mut Diagnostics) {
+/// Checks a Subscription's `config` for what its type cannot say.
+pub fn check_config(config: &Node, file: &Place, found: &mut Diagnostics) {
+    for list in ["env", "volumes", "volumeMounts"] {
+        for item in config[list].items().iter().filter(|item| item["name"].is_empty()) {
+            found.add(
+                Id::InvalidConfig,
+                file.at(item.pos),
+                format!("this item of `{list}` has no `name`"),
+                "add `name`",
+            );
+        }
+    }
     if let Some(selector) = config.get("selector") {
         let message = "`config.selector` has no effect, in OLM or here: the config applies to every Deployment";
         found.add(Id::IgnoredSetting, file.at(selector.pos), message, "remove it; `patches` can change one Deployment");

@@ -118,6 +118,8 @@ struct State {
     /// The candidates that meet each need, best first, or `None` if something outside the catalogs meets it.
     options: HashMap<Need, Option<Vec<usize>>>,
     packages: HashMap<String, usize>,
+    /// The one namespace of each dependency that watches all of them. Two such copies would fight.
+    homes: HashMap<String, String>,
     provided: Provided,
 }
 
@@ -148,7 +150,7 @@ impl Problem<'_> {
         if !options.is_empty() && !self.widen {
             return Ok(Some(options));
         }
-        for addition in needs::additions(self.context, need, self.widen)? {
+        for mut addition in needs::additions(self.context, need, self.widen)? {
             if config.provided.contains(&addition.package) {
                 state.provided.entry(addition.package).or_default().push(requirement.clone());
                 return Ok(None);
@@ -156,6 +158,10 @@ impl Problem<'_> {
             // A second copy beside one that the config names would only hide the conflict with it.
             let is_named = self.direct.iter().any(|direct| direct.offer.package == addition.package)
                 || self.requests.iter().any(|(_, indexes)| state.candidates[indexes[0]].package == addition.package);
+            if needs::serves_all(config, &addition.namespace) {
+                let home = state.homes.entry(addition.package.clone()).or_insert_with(|| addition.namespace.clone());
+                addition.namespace.clone_from(home);
+            }
             if !is_named {
                 options.push(state.intern(&addition));
             }
