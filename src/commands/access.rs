@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use super::outcome::{Outcome, Status};
 use crate::cli::{CanI, Question};
-use crate::diagnostic::listed;
+use crate::diagnostic::{listed, nearest};
 use crate::k8s::rbac::{Access, Permission, Permissions, Subject, Target, USER_ROLES};
 use crate::k8s::schema;
+use crate::render::Rendered;
 use crate::report;
 use crate::source::rendered;
 
@@ -65,12 +66,26 @@ impl<'a> Asked<'a> {
         }
     }
 
-    /// There is no cluster to ask which group a bare name is in, so it is taken as the core group.
-    fn hint(&self) -> Option<String> {
-        let groups: Vec<&str> =
-            schema::KINDS.iter().filter(|kind| kind.resource == self.resource).map(|kind| kind.group).collect();
-        let other = groups.first().filter(|_| self.group.is_empty() && !groups.contains(&""))?;
-        Some(format!("{0} is not in the core group; did you mean {0}.{other}?", self.resource))
+    /// There is no cluster to expand a short or singular name, so one that looks like that gets a pointer.
+    fn hint(&self, directory: &Rendered) -> Option<String> {
+        let crds = directory.objects().filter(|object| object.is_crd()).filter_map(|crd| crd.name().split_once('.'));
+        let known: Vec<(&str, &str)> =
+            schema::KINDS.iter().map(|kind| (kind.resource, kind.group)).chain(crds).collect();
+        let resource = self.resource.split('/').next().unwrap_or_default();
+        if known.contains(&(resource, self.group)) || matches!(resource, "" | "*") {
+            return None;
+        }
+        let names: Vec<String> = known
+            .iter()
+            .map(|(resource, group)| Target::Resource { group, resource, name: None }.to_string())
+            .collect();
+        let asked = Target::Resource { group: self.group, resource, name: None }.to_string();
+        let nearest = names
+            .iter()
+            .map(String::as_str)
+            .find(|name| name.starts_with(&format!("{asked}.")))
+            .or_else(|| nearest(&asked, names.iter().map(String::as_str)))?;
+        Some(format!("{asked} is neither built in nor defined here; did you mean {nearest}?"))
     }
 }
 
@@ -99,7 +114,7 @@ pub fn can_i(arguments: &CanI) -> Outcome {
         });
         Some(Outcome {
             status: Status::No,
-            notes: asked.hint().into_iter().chain(unknown).collect(),
+            notes: asked.hint(&directory).into_iter().chain(unknown).collect(),
             ..Outcome::printing("no\n")
         })
     })
@@ -131,7 +146,7 @@ pub fn who_can(question: &Question) -> Outcome {
             .collect();
         let roles = (!roles.is_empty()).then(|| format!("So can anyone who is bound to: {}", listed(roles)));
         Some(Outcome {
-            notes: asked.hint().into_iter().chain(roles).collect(),
+            notes: asked.hint(&directory).into_iter().chain(roles).collect(),
             ..Outcome::printing(report::table(access.subjects().filter_map(row)))
         })
     })

@@ -7,6 +7,8 @@ use crate::diagnostic::listed;
 use crate::yaml::Node;
 
 const PRESERVE: &str = "x-kubernetes-preserve-unknown-fields";
+/// Keywords whose old and new values cannot be compared, so that any new value counts.
+const CONSTRAINTS: [&str; 7] = ["pattern", "format", "multipleOf", "allOf", "anyOf", "oneOf", "not"];
 const LOWER_BOUNDS: [&str; 4] = ["minimum", "minLength", "minItems", "minProperties"];
 const UPPER_BOUNDS: [&str; 4] = ["maximum", "maxLength", "maxItems", "maxProperties"];
 
@@ -56,6 +58,11 @@ impl Comparison<'_> {
             };
             if version["served"].is_true() && !twin["served"].is_true() {
                 self.breaks("stops serving", name);
+            }
+            for (subresource, _) in
+                version["subresources"].entries().filter(|(key, _)| twin["subresources"][*key].is_null())
+            {
+                self.breaks("removes the subresource", format!("{name} {subresource}"));
             }
             self.schema(&version["schema"]["openAPIV3Schema"], &twin["schema"]["openAPIV3Schema"], &format!("{name} "));
         }
@@ -134,7 +141,11 @@ impl Comparison<'_> {
                 }
             }
         }
-        for key in ["pattern", "multipleOf"].into_iter().filter(|key| !new[key].is_null() && new[key] != old[key]) {
+        // A number's format and int-or-string's `anyOf` only restate the type, and generators add both over time.
+        let restates = |key: &str| {
+            (key == "format" && type_of(new) != "string") || type_of(new) == "int-or-string" && key == "anyOf"
+        };
+        for key in CONSTRAINTS.into_iter().filter(|key| !new[key].is_null() && new[key] != old[key] && !restates(key)) {
             self.breaks("adds a constraint", moved(key));
         }
         if old["nullable"].is_true() && !new["nullable"].is_true() {

@@ -14,7 +14,7 @@ use serde::Serialize;
 
 pub use warnings::warn_of_losses;
 
-use crate::k8s::{Identity, Object};
+use crate::k8s::{Identity, Object, rbac};
 use crate::render::Rendered;
 
 /// In the order of a report: what needs a reviewer's eye comes first.
@@ -98,7 +98,7 @@ impl Finding {
 pub struct Review {
     /// Sorted, so that each class is one run.
     pub findings: Vec<Finding>,
-    /// How many objects other than RBAC and CRDs are added, removed or changed in any way.
+    /// How many objects other than RBAC are added, removed or changed in any way.
     pub objects_changed: usize,
 }
 
@@ -153,7 +153,6 @@ pub fn review(old: &Rendered, new: &Rendered) -> Review {
     let (old, new) = (Side::new(old), Side::new(new));
     let touched =
         old.only(&new).chain(new.only(&old)).chain(old.changed(&new).map(|(identity, object, _)| (identity, object)));
-    let objects_changed =
-        touched.filter(|(_, object)| !object.is_crd() && object.group() != crate::k8s::rbac::GROUP).count();
+    let objects_changed = touched.filter(|(_, object)| object.group() != rbac::GROUP).count();
     Review { findings: run(REVIEWERS, &old, &new), objects_changed }
 }

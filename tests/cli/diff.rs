@@ -103,6 +103,8 @@ fn crd_breaking() {
         field(json!({"list": {"items": {"properties": {"name": {"type": "integer"}}}}})),
         with(json!({"required": ["mode"]})),
         field(json!({"mode": {"enum": ["a"]}})),
+        field(json!({"mode": {"format": "date"}})),
+        with(json!({"oneOf": [{"required": ["mode"]}, {"required": ["list"]}]})),
         field(json!({"size": {"maximum": 4}})),
         field(json!({"size": {"exclusiveMinimum": true}})),
         field(json!({"mode": {"maxLength": 9}})),
@@ -111,11 +113,13 @@ fn crd_breaking() {
     ];
     let misses = [
         field(json!({"mode": {"description": "new", "enum": ["c", "b", "a"], "minLength": 0}})),
-        field(json!({"size": {"type": "number", "maximum": null, "minimum": 0}})),
+        field(json!({"size": {"type": "number", "format": "double", "maximum": null, "minimum": 0}})),
         field(json!({"new": {"type": "object", "required": ["a"], "properties": {"a": {"type": "string"}}}})),
         with(json!({"required": ["size"]})),
     ];
     check("crd-breaking", &with(json!({})), &hits, &misses);
+    let version = merged(crd("Widget", &spec)["spec"]["versions"][0].clone(), json!({"subresources": {"status": {}}}));
+    check("crd-breaking", &at("/spec/versions/0", version), &[with(json!({}))], &[]);
 }
 
 #[test]

@@ -35,6 +35,7 @@ fn can_i_knows_wildcards_names_subresources_urls_groups_and_aggregation() {
         assert_eq!(project.run(&format!("can-i {refused} --dir rendered {who}")).exits(1).stdout, "no\n");
     }
     project.run("can-i get deployments --dir rendered --as-role view").exits(1).says("did you mean deployments.apps?");
+    project.run("who-can get secret --dir rendered").ok().says("did you mean secrets?");
     project.run("can-i get pods --dir missing --as ada").fails("io");
 }
 
