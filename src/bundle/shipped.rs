@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Csv, rules};
-use crate::diagnostic::{Diagnostics, Id};
+use crate::diagnostic::{Diagnostics, Id, Result};
 use crate::k8s::conform::{Mode, conform};
 use crate::k8s::schema::{self, Shape};
 use crate::k8s::{Object, crd, rbac};
@@ -50,10 +50,7 @@ pub fn accept(objects: Vec<Object>, csv: &Csv, found: &mut Diagnostics) -> Vec<O
         repair(&mut object, found);
         let Some(mut object) = found.take(object.complete()) else { continue };
         object.body.make("metadata").remove("namespace");
-        if object.is_crd() && (object.spec()["versions"].is_empty() || object.spec()["names"].is_empty()) {
-            let message = format!("the CRD {} lacks `spec.names` or `spec.versions`", object.name());
-            found.add(Id::InvalidObject, object.place.clone(), message, "complete the CRD");
-        }
+        found.take(check_crd(&object));
         if let Some(earlier) = accepted.insert(object.identity(), object.clone())
             && earlier.body != object.body
         {
@@ -135,4 +132,16 @@ fn repair(object: &mut Object, found: &mut Diagnostics) {
     {
         rules::retain_valid(rules, &place, found);
     }
+}
+
+/// The fields that we decide things from must mean what they seem to.
+fn check_crd(object: &Object) -> Result<()> {
+    let spec = object.spec();
+    let (node, fault) = match spec["scope"].str() {
+        _ if !object.is_crd() => return Ok(()),
+        _ if spec["versions"].is_empty() || spec["names"].is_empty() => (spec, "lacks `names` or `versions`"),
+        "Namespaced" | "Cluster" => return Ok(()),
+        _ => (&spec["scope"], "needs a `scope` of Namespaced or Cluster"),
+    };
+    Err(Id::InvalidObject.at(object.at(node), format!("the CRD {} {fault}", object.name()), "correct the CRD"))
 }

@@ -162,8 +162,16 @@ pub fn servers(input: &mut Input, olm_sources: &[String], found: &mut Diagnostic
     servers
 }
 
-pub fn pulls(document: &Document, objects: &[Object]) -> Pulls {
+pub fn pulls(document: &Document, objects: &[Object], found: &mut Diagnostics) -> Pulls {
     let spec = &document.spec;
+    let entries = ["mirrors", "registries"].into_iter().flat_map(|list| document.node["spec"][list].items());
+    for (key, value) in entries.flat_map(Node::entries).filter(|(_, value)| value.str().contains("://")) {
+        found.push(document.invalid(
+            value,
+            format!("`{key}` is a URL"),
+            "write it as in an image's name, with no scheme",
+        ));
+    }
     let own = spec.mirrors.iter().map(|m| PullMirror {
         source: m.source.clone(),
         mirrors: vec![m.mirror.clone()],

@@ -117,7 +117,7 @@ impl Config {
             platform,
             kube_version: kube_version(&document, found),
             certificates: certificates(&mut document, platform, found),
-            pulls: catalogs::pulls(&document, &input.others),
+            pulls: catalogs::pulls(&document, &input.others, found),
             ignore: document.ignored(&document.node["spec"]["ignore"], found),
             catalogs,
             servers,

@@ -60,12 +60,28 @@ fn build(text: &str, file: &Place, position: impl Fn(&Marker) -> Pos, found: &mu
             Err(error) if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) => {
                 return Err(builder.too_deep(position(error.marker())));
             }
-            Err(error) => return Err(builder.invalid(position(error.marker()), &error.info())),
+            Err(error) => {
+                let mut invalid = builder.invalid(position(error.marker()), &error.info());
+                invalid.help = invisible_cause(text, error.marker().line()).unwrap_or(invalid.help);
+                return Err(invalid);
+            }
         }
     }
     found.append(builder.found);
     builder.items.retain(|document| !document.is_null());
     Ok(builder.items)
+}
+
+/// What pasting or an editor may have done at or before this line, which the parser's own words would not show.
+fn invisible_cause(text: &str, line: usize) -> Option<String> {
+    let near = text.lines().take(line).skip(line.saturating_sub(3));
+    let cause = near.into_iter().find_map(|line| match line.trim_start_matches(' ') {
+        rest if rest.starts_with('\t') => Some("indent with spaces: a line here starts with a tab"),
+        rest if rest.starts_with("```") => Some("remove the Markdown code fence"),
+        rest if rest.contains('\u{A0}') => Some("replace the no-break space here with a plain one"),
+        _ => None,
+    });
+    cause.map(String::from)
 }
 
 /// Children wait on two shared stacks until their collection closes, so each collection is allocated once.

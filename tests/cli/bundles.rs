@@ -108,3 +108,9 @@ fn init_writes_a_config_that_renders_at_once() {
     project.run("init").fails("file-in-the-way");
     assert_eq!(project.read("olmrender.yaml"), written);
 }
+
+#[test]
+fn a_crd_needs_a_scope_that_means_something() {
+    let misspelled = merged(crd("Zone", &json!({"type": "object"})), json!({"spec": {"scope": "cluster"}}));
+    Project::with(&Bundle::app().owns_crd(misspelled), json!({})).run("render").fails("invalid-object").says("`scope`");
+}

@@ -172,3 +172,21 @@ fn schema_and_completions_print() {
     project.shell("source <(olmrender completions bash); complete -p olmrender").ok();
     project.run("").exits(2).says("Usage:");
 }
+
+#[test]
+fn slips_that_would_render_are_caught() {
+    for slip in [json!({"watch": ["all"]}), json!({"config": {"env": [{"value": "x"}]}})] {
+        Project::lighthouse(slip).run("render").fails("invalid-config");
+    }
+    let mirror = json!({"mirrors": [{"source": "images.example", "mirror": "https://mirror.example"}]});
+    Project::new().config(mirror, &[]).run("render").fails("invalid-config").says("no scheme");
+}
+
+#[test]
+fn what_pasting_does_to_yaml_is_named() {
+    for (text, cause) in
+        [("a:\n\tb: 1\n", "tab"), ("```yaml\na: 1\n```\n", "fence"), ("a:\u{A0}1\nb: 2\n", "no-break space")]
+    {
+        Project::new().pipe("render -", text).fails("invalid-yaml").says(cause);
+    }
+}

@@ -136,6 +136,8 @@ fn a_patch_or_exclusion_that_misses_is_an_error() {
     patched("spec: {replica: 2}").fails("invalid-patch").says("`replicas`");
     patched("[{op: remove, path: /spec/nothing}]").fails("invalid-patch");
     patched("[{op: remove, path: /metadata}]").fails("invalid-patch");
+    patched("spec: {template: {spec: {containers: [{name: manger}]}}}").fails("invalid-patch").says("manager");
+    patched("spec: {selector: {matchLabels: {app: other}}}").fails("invalid-patch").says("selector");
     patched("spec: [").fails("invalid-patch");
 }
 
