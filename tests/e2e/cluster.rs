@@ -1,0 +1,165 @@
+//! A real control plane with no nodes. Its flags keep it from dialling webhooks at cluster addresses.
+
+use std::io::{Read, Write};
+use std::net::TcpStream;
+use std::path::Path;
+
+use crate::process::{Server, eventually, free_port};
+use crate::support::*;
+
+pub struct Cluster {
+    /// Stopped in this order, before their folder goes.
+    servers: Vec<Server>,
+    /// Of `kubectl proxy`, through which requests need neither TLS nor a process each.
+    port: u16,
+    pub home: Project,
+}
+
+impl Cluster {
+    pub fn start() -> Self {
+        let (home, [etcd, peer, api, port]) = (Project::new(), std::array::from_fn(|_| free_port()));
+        let config = json!({
+            "apiVersion": "v1", "kind": "Config", "current-context": "c",
+            "clusters": [{"name": "c", "cluster": {"server": format!("https://127.0.0.1:{api}"), "insecure-skip-tls-verify": true}}],
+            "users": [{"name": "u", "user": {"token": "test"}}],
+            "contexts": [{"name": "c", "context": {"cluster": "c", "user": "u"}}],
+        });
+        home.write(".home/.kube/config", config.to_string())
+            .write("tokens", "test,admin,admin,system:masters\n")
+            .shell("openssl genrsa -out key 2048")
+            .ok();
+        let api_server = format!(
+            "kube-apiserver --etcd-servers=http://127.0.0.1:{etcd} --cert-dir=certs --secure-port={api} --authorization-mode=RBAC --allow-privileged
+             --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --endpoint-reconciler-type=none --token-auth-file=tokens
+             --service-account-issuer=https://127.0.0.1 --service-account-key-file=key --service-account-signing-key-file=key
+             --service-cluster-ip-range=127.77.0.0/16 --enable-aggregator-routing=true
+             --disable-admission-plugins=ValidatingAdmissionWebhook,MutatingAdmissionWebhook"
+        );
+        let etcd_server = format!(
+            "etcd --listen-client-urls http://127.0.0.1:{etcd} --advertise-client-urls http://127.0.0.1:{etcd} --listen-peer-urls http://127.0.0.1:{peer}"
+        );
+        let lines = [
+            (etcd_server, etcd),
+            (api_server, api),
+            (format!("kubectl proxy --address=127.0.0.1 --port={port}"), port),
+        ];
+        let mut servers: Vec<_> = lines.iter().map(|(line, port)| Server::start(&home, line, Some(*port))).collect();
+        servers.reverse();
+        let mut cluster = Self { servers, port, home };
+        eventually("the API server", || cluster.request("GET", "/readyz", &Value::Null).0 == 200);
+        let controllers = "kube-controller-manager --kubeconfig=.home/.kube/config --secure-port=0 --leader-elect=false --controllers=clusterrole-aggregation,serviceaccount";
+        cluster.servers.insert(0, Server::start(&cluster.home, controllers, None));
+        cluster.put(&["ops", "team-a", "team-b"].map(|name| object("v1", "Namespace", name, json!({}))));
+        cluster
+    }
+
+    pub fn request(&self, method: &str, path: &str, body: &Value) -> (u16, Value) {
+        let (mut stream, mut answer) = (TcpStream::connect(("127.0.0.1", self.port)).unwrap(), String::new());
+        let body = if body.is_null() { String::new() } else { body.to_string() };
+        let request = format!(
+            "{method} {path} HTTP/1.0\r\nHost: 127.0.0.1\r\nContent-Type: application/json\r\nContent-Length: {}\r\n\r\n{body}",
+            body.len()
+        );
+        stream.write_all(request.as_bytes()).unwrap();
+        stream.read_to_string(&mut answer).unwrap();
+        (
+            answer[9..12].parse().unwrap(),
+            serde_json::from_str(answer.split_once("\r\n\r\n").unwrap().1).unwrap_or_default(),
+        )
+    }
+
+    pub fn get(&self, path: &str) -> Value {
+        let (status, body) = self.request("GET", path, &Value::Null);
+        assert_eq!(status, 200, "{path}: {body}");
+        body
+    }
+
+    pub fn kubectl(&self, arguments: &str, stdin: &str) -> Run {
+        Run::of(self.home.command("kubectl").args(arguments.split_whitespace()), stdin)
+    }
+
+    pub fn put(&self, objects: &[Value]) {
+        self.kubectl("apply --server-side --force-conflicts -f -", &stream(objects)).ok();
+    }
+
+    pub fn apply(&self, folder: impl AsRef<Path>, flags: &str) -> Run {
+        self.kubectl(&format!("apply --server-side --validate=strict -R -f {} {flags}", folder.as_ref().display()), "")
+    }
+
+    /// Stands in for the CRDs of other projects that these objects need.
+    pub fn stand_in_for<'a>(&self, objects: impl IntoIterator<Item = &'a Value>) {
+        let mut crds = std::collections::BTreeMap::new();
+        for object in objects {
+            let Some((group, version)) = text(&object["apiVersion"]).split_once('/') else { continue };
+            if group.contains('.') && !group.ends_with(".k8s.io") {
+                let (kind, mut stand_in) = (
+                    text(&object["kind"]),
+                    crd(
+                        text(&object["kind"]),
+                        &json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true}),
+                    ),
+                );
+                stand_in["spec"]["versions"][0]["name"] = version.into();
+                let scope = if object["metadata"]["namespace"].is_null() { "Cluster" } else { "Namespaced" };
+                let name = format!("{}s.{group}", kind.to_lowercase());
+                crds.insert(
+                    name.clone(),
+                    merged(stand_in, json!({"metadata": {"name": name}, "spec": {"group": group, "scope": scope}})),
+                );
+            }
+        }
+        if !crds.is_empty() {
+            self.put(&crds.into_values().collect::<Vec<_>>());
+            self.kubectl("wait --for=condition=Established crd --all", "").ok();
+        }
+    }
+
+    /// `attributes` are those of a SubjectAccessReview, with `path` for a URL.
+    pub fn allows(&self, user: &str, groups: &[&str], attributes: &Value) -> bool {
+        let mut groups: Vec<String> =
+            groups.iter().chain(&["system:authenticated"]).map(|group| (*group).into()).collect();
+        if let Some((namespace, _)) = user.strip_prefix("system:serviceaccount:").and_then(|rest| rest.split_once(':'))
+        {
+            groups.extend(["system:serviceaccounts".into(), format!("system:serviceaccounts:{namespace}")]);
+        }
+        let key = if attributes["path"].is_null() { "resourceAttributes" } else { "nonResourceAttributes" };
+        let review = json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": {"user": user, "groups": groups, key: attributes}});
+        let (status, answer) = self.request("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", &review);
+        assert_eq!(status, 201, "{answer}");
+        answer["status"]["allowed"] == true
+    }
+
+    /// Waits until admin, edit and view hold the rules of just the roles that they select.
+    pub fn await_aggregation(&self) {
+        eventually("role aggregation", || {
+            let roles = self.get("/apis/rbac.authorization.k8s.io/v1/clusterroles");
+            let rules = |wanted: &dyn Fn(&Value) -> bool| -> std::collections::BTreeSet<String> {
+                items(&roles["items"])
+                    .iter()
+                    .filter(|role| wanted(&role["metadata"]))
+                    .flat_map(|role| items(&role["rules"]))
+                    .map(Value::to_string)
+                    .collect()
+            };
+            ["admin", "edit", "view"].iter().all(|level| {
+                rules(&|metadata| metadata["name"] == *level)
+                    == rules(&|metadata| {
+                        metadata["labels"][format!("rbac.authorization.k8s.io/aggregate-to-{level}")] == "true"
+                    })
+            })
+        });
+    }
+}
+
+/// Renders every corpus bundle into a folder of its name, and returns the names.
+pub fn render_corpus(project: &Project) -> Vec<String> {
+    let operators = corpus_operators();
+    for (name, operator) in &operators {
+        project.write(
+            &format!("{name}.config"),
+            operator_set(json!({"output": format!("corpus/{name}"), "operators": [operator]})).to_string(),
+        );
+    }
+    project.shell("olmrender render *.config").ok();
+    operators.into_keys().collect()
+}

@@ -1,0 +1,122 @@
+//! The tools that read a rendered directory, and the examples for them.
+
+use crate::cluster::{Cluster, render_corpus};
+use crate::support::*;
+
+fn example(path: &str) -> Value {
+    documents(&std::fs::read_to_string(format!("{ROOT}/{path}")).unwrap()).remove(0)
+}
+
+/// Two operators, one of them installed twice and so with shared objects, and a catalog.
+fn mixed() -> Project {
+    let project = Project::new();
+    let lighthouse =
+        |name| json!({"name": name, "bundle": fixture("bundles/lighthouse/1.0.0"), "namespace": name, "watch": "own"});
+    let own_variable = json!({"env": [{"name": "CLUSTER", "value": "${CLUSTER}"}]});
+    let tollgate = json!({"name": "tollgate", "bundle": fixture("bundles/tollgate"), "namespace": "gates", "config": own_variable});
+    project
+        .config(
+            json!({"resources": [fixture("demo/olm")], "operators": [lighthouse("a"), lighthouse("b"), tollgate]}),
+            &[],
+        )
+        .render();
+    project
+}
+
+#[test]
+fn kustomize_kubectl_and_flux_see_exactly_the_rendered_objects() {
+    let project = mixed();
+    let mut expected = project.render();
+    for command in ["kustomize build rendered", "kubectl kustomize rendered"] {
+        assert_eq!(project.shell(command).ok().objects(), expected, "{command}");
+    }
+
+    let cluster = Cluster::start();
+    cluster.stand_in_for(expected.0.values());
+    cluster.apply(project.path("rendered/00-namespaces"), "").ok();
+    let applied = cluster.apply(project.path("rendered"), "--dry-run=server -o json").ok().json();
+    assert_eq!(
+        Vec::from_iter(Objects::parse(&stream(items(&applied["items"]))).0.into_keys()),
+        Vec::from_iter(expected.0.keys().cloned())
+    );
+
+    let flux = project.shell(&format!("flux build kustomization operators --path rendered --kustomization-file '{ROOT}/examples/flux/operators.yaml' --dry-run")).ok().objects();
+    assert_eq!(flux.get("ConfigMap gates/tollgate-script")["data"]["run.sh"], "echo \"${X} costs $$5\"\n");
+    for object in expected.0.values_mut() {
+        let labels = json!({"kustomize.toolkit.fluxcd.io/name": "operators", "kustomize.toolkit.fluxcd.io/namespace": "flux-system"});
+        *object = merged(
+            serde_json::from_str(&object.to_string().replace("${CLUSTER}", "production")).unwrap(),
+            json!({"metadata": {"labels": labels}}),
+        );
+    }
+    assert_eq!(flux, expected);
+}
+
+#[test]
+fn kustomize_builds_every_corpus_bundle_to_the_same_objects() {
+    let project = Project::new();
+    for name in render_corpus(&project) {
+        let built = project.shell(&format!("kustomize build corpus/{name}")).ok().objects();
+        assert!(built == Objects::in_folder(project.path(&format!("corpus/{name}"))), "{name}");
+    }
+}
+
+#[test]
+fn a_folder_whose_objects_are_all_shared_still_builds() {
+    let project = Project::with(&Bundle::app().with("/spec/install/spec", json!({"permissions": null})), json!({}));
+    let operators = ["a", "b"].map(|name| json!({"name": name, "bundle": "bundle", "namespace": "ops"}));
+    let expected = project.config(json!({"operators": operators}), &[]).render();
+    assert_eq!(project.shell("kustomize build rendered").ok().objects(), expected);
+}
+
+#[test]
+fn the_argo_cd_examples_yield_the_rendered_objects() {
+    let project = mixed();
+    let command: Vec<String> = items(&example("examples/argocd/plugin.yaml")["spec"]["generate"]["command"])
+        .iter()
+        .map(|word| text(word).into())
+        .collect();
+    let build =
+        format!("kustomize build {}", text(&example("examples/argocd/application.yaml")["spec"]["source"]["path"]));
+    for script in [command.join(" "), build] {
+        assert_eq!(project.shell(&script).ok().objects(), project.render());
+    }
+}
+
+#[test]
+fn the_ci_examples_pass_when_current_and_fail_when_stale() {
+    Project::new().shell(&format!("actionlint '{ROOT}/examples/ci/github.yaml'")).ok();
+    let (github, gitlab, hooks) =
+        (example("examples/ci/github.yaml"), example("examples/ci/gitlab.yaml"), example(".pre-commit-hooks.yaml"));
+    let steps = items(&github["jobs"]["render"]["steps"])
+        .iter()
+        .map(|step| text(&step["run"]))
+        .filter(|run| run.starts_with("olmrender"));
+    let scripts = [
+        steps.collect(),
+        items(&gitlab["operators"]["script"]).iter().map(text).collect(),
+        vec![text(&hooks[0]["entry"])],
+    ];
+    for script in scripts.map(|lines: Vec<&str>| {
+        format!("BASE=HEAD CI_MERGE_REQUEST_DIFF_BASE_SHA=HEAD GITHUB_STEP_SUMMARY=summary\n{}", lines.join("\n"))
+    }) {
+        let project = Project::lighthouse(json!({}));
+        project.shell(&format!("olmrender render; git init -q; git add -A; git -c user.name=t -c user.email=t@example.test commit -qm x; {script}")).ok();
+        project.shell(&format!("rm rendered/lighthouse/60-*; {script}")).exits(1);
+    }
+}
+
+#[test]
+fn a_full_disk_leaves_the_directory_as_it_was() {
+    let big = Bundle::app().ships(object("v1", "ConfigMap", "big", json!({"data": {"a": "x".repeat(300_000)}})));
+    let script = "
+        mkdir disk; mount -t tmpfs -o size=256k none disk
+        olmrender render --bundle small -n ops -o disk/out; cp -r disk/out before
+        olmrender render --bundle big -n ops -o disk/out && exit 1
+        diff -r before disk/out
+        mount -o remount,size=2m disk
+        olmrender render --bundle big -n ops -o disk/out; olmrender render --bundle big -n ops -o clean; diff -r clean disk/out";
+    let project = Project::new();
+    project.bundle("small", &Bundle::new("app", "0.9.0")).bundle("big", &big).write("script", script);
+    project.shell("unshare --map-root-user --mount bash -euo pipefail script").ok().says("No space left on device");
+}
