@@ -1,0 +1,32 @@
+//! Speed and memory against their targets, as ratios within one run. `make bench ONLY=corpus` runs one part.
+
+#![allow(clippy::unwrap_used, clippy::print_stdout, clippy::cast_precision_loss, clippy::wildcard_imports)]
+
+#[path = "../../tests/support/mod.rs"]
+mod support;
+
+mod catalog;
+mod corpus;
+mod measure;
+mod refusals;
+mod scaling;
+
+const PARTS: [(&str, fn()); 5] = [
+    ("corpus", corpus::whole),
+    ("fleet", corpus::fleet),
+    ("scaling", scaling::run),
+    ("catalog", catalog::run),
+    ("refusals", refusals::run),
+];
+
+fn main() {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    if arguments.first().is_some_and(|first| first == measure::WATCH) {
+        return measure::watch(&arguments[1..]);
+    }
+    let asked: Vec<&String> = arguments.iter().filter(|argument| !argument.starts_with('-')).collect();
+    for (name, part) in PARTS.iter().filter(|(name, _)| asked.is_empty() || asked.iter().any(|asked| asked == name)) {
+        println!("\n{name}");
+        part();
+    }
+}
