@@ -15,6 +15,7 @@ mod diff;
 mod fleet;
 mod golden;
 mod lock;
+mod manual;
 mod olm_objects;
 mod output;
 mod plugin;
