@@ -21,7 +21,7 @@ const MAX_KEY: usize = 500;
 
 pub fn read(text: &str, lines_before: usize) -> Option<Vec<Node>> {
     let bytes = text.as_bytes();
-    let has_controls = bytes.iter().fold(false, |any, byte| any | (*byte < b' ' && *byte != b'\n') | (*byte == 0x7F));
+    let has_controls = bytes.iter().fold(false, |any, byte| any | matches!(byte, 0..=9 | 11..=31 | 0x7F));
     // Every other unprintable character starts with one of these bytes.
     if has_controls || memchr3_iter(0xC2, 0xE2, 0xEF, bytes).any(|at| text[at..].starts_with(is_unprintable)) {
         return None;
@@ -164,8 +164,14 @@ impl<'a> Cursor<'a> {
         if self.at_dash() {
             return self.list();
         }
-        let (before, pos) = ((self.at, self.line_start, self.line), self.pos());
-        let is_key = self.key().is_some();
+        let before = (self.at, self.line_start, self.line);
+        let is_block_scalar = matches!(self.byte(self.at), b'|' | b'>');
+        if is_block_scalar {
+            // The general parser places one at its text, not at its header.
+            self.at = self.line_end();
+            self.next_line();
+        }
+        let (pos, is_key) = (self.pos(), !is_block_scalar && self.key().is_some());
         (self.at, self.line_start, self.line) = before;
         if is_key { self.map() } else { Some(Node { value: self.scalar(parent)?, pos }) }
     }
@@ -201,10 +207,9 @@ impl<'a> Cursor<'a> {
 
     fn starts_plain(&self) -> bool {
         match self.rest() {
-            [b'-' | b'.', b'-' | b'.', b'-' | b'.', ..] => false,
+            [] | [b'-' | b'.', b'-' | b'.', b'-' | b'.', ..] => false,
             [b'-', ..] => !self.at_dash(),
             [first, ..] => first.is_ascii_alphanumeric() || !b"?:,[]{}#&*!|>'\"%@` \n".contains(first),
-            [] => false,
         }
     }
 
