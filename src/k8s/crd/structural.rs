@@ -16,6 +16,9 @@ const JUNCTORS: [&str; 4] = ["allOf", "anyOf", "not", "oneOf"];
 const UNSUPPORTED: [&str; 8] =
     ["$ref", "$schema", "additionalItems", "definitions", "dependencies", "id", "patternProperties", "uniqueItems"];
 
+/// Regular expression syntax that Go lacks. `v1beta1` did not check a pattern until an object was stored.
+const NOT_IN_GO: [&str; 9] = ["(?=", "(?!", "(?<=", "(?<!", "(?>", r"\1", r"\2", r"\u", r"\Z"];
+
 pub fn root(schema: &mut Node, preserve: bool) {
     let preserve = preserve || schema.is_empty();
     schema.set("type", "object");
@@ -39,8 +42,7 @@ fn node(schema: &mut Node, preserve: bool) {
         "type" => TYPES.contains(&value.str()),
         // Defaults were never applied while unknown fields were kept.
         "default" => !preserve,
-        // Go's regular expressions have no look-around; v1beta1 did not check.
-        "pattern" => !["(?=", "(?!", "(?<=", "(?<!"].iter().any(|syntax| value.str().contains(syntax)),
+        "pattern" => !NOT_IN_GO.iter().any(|syntax| value.str().replace(r"\\", "").contains(syntax)),
         PRESERVE | INT_OR_STRING | EMBEDDED => value.is_true(),
         _ => !value.is_null() && !UNSUPPORTED.contains(&key),
     });
