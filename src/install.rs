@@ -108,14 +108,15 @@ fn settle_watch(operator: &Operator, csv: &Csv) -> Result<Watch> {
 }
 
 fn check_kube_version(config: &Config, operator: &Operator, csv: &Csv, found: &mut Diagnostics) {
-    let Some((cluster, needed)) = config.kube_version.as_ref().zip(version::lenient(csv.min_kube_version.str())) else {
+    let given = config.kube_version.as_deref().unwrap_or_default();
+    let Some((cluster, needed)) = version::lenient(given).zip(version::lenient(csv.min_kube_version.str())) else {
         return;
     };
     // A cluster given as 1.34 may run any patch of it.
-    let patch = if cluster.patch == 0 { u64::MAX } else { cluster.patch };
+    let patch = if given.matches('.').count() < 2 { u64::MAX } else { cluster.patch };
     if (needed.major, needed.minor, needed.patch) > (cluster.major, cluster.minor, patch) {
         let message =
-            format!("{} needs Kubernetes {needed} (`minKubeVersion`), and `kubeVersion` is {cluster}", operator.name);
+            format!("{} needs Kubernetes {needed} (`minKubeVersion`), and `kubeVersion` is {given}", operator.name);
         found.add(
             Id::KubeVersion,
             csv.at(&csv.min_kube_version),

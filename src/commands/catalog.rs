@@ -52,13 +52,14 @@ pub fn list(arguments: &CatalogList) -> Result<Outcome> {
     let index = session.catalog(&location)?;
     let as_json = matches!(arguments.format, ListFormat::Json);
     let Some(name) = &arguments.package else {
-        let packages = index.packages.iter().map(|(name, package)| (name, package, channels(package)));
+        let packages = index.packages.iter();
         return Ok(Outcome::printing(if as_json {
-            let packages: Vec<_> = packages.map(|(name, package, channels)| json!({"name": name, "defaultChannel": package.default_channel, "channels": channels})).collect();
+            let packages: Vec<_> = packages.map(|(name, package)| described(name, package)).collect();
             report::json(&json!({"version": JSON_VERSION, "packages": packages}))
         } else {
-            let rows = packages.map(|(name, package, channels)| {
-                let head = channels.iter().find(|channel| channel.default).and_then(|channel| channel.head.clone());
+            let rows = packages.map(|(name, package)| {
+                let head =
+                    channels(package).into_iter().find(|channel| channel.default).and_then(|channel| channel.head);
                 [name.clone(), package.default_channel.clone(), head.unwrap_or_else(|| "-".into())]
             });
             report::table([["PACKAGE", "DEFAULT CHANNEL", "HEAD"].map(String::from)].into_iter().chain(rows))
@@ -73,9 +74,9 @@ pub fn list(arguments: &CatalogList) -> Result<Outcome> {
         )
     })?;
     Ok(Outcome::printing(if as_json {
-        report::json(
-            &json!({"version": JSON_VERSION, "name": name, "defaultChannel": package.default_channel, "channels": channels(package)}),
-        )
+        let mut document = described(name, package);
+        document["version"] = JSON_VERSION.into();
+        report::json(&document)
     } else {
         let rows = channels(package).into_iter().map(|channel| {
             let name = format!("{}{}", channel.name, if channel.default { " (default)" } else { "" });
@@ -87,6 +88,10 @@ pub fn list(arguments: &CatalogList) -> Result<Outcome> {
         });
         report::table([["CHANNEL", "HEAD", "VERSIONS"].map(String::from)].into_iter().chain(rows))
     }))
+}
+
+fn described(name: &str, package: &Package) -> serde_json::Value {
+    json!({"name": name, "defaultChannel": package.default_channel, "channels": channels(package)})
 }
 
 fn channels(package: &Package) -> Vec<Channel<'_>> {

@@ -176,7 +176,11 @@ fn of_one_bundle(bundle: &str, one: &OneBundle, overrides: &Overrides) -> (Optio
         Some(list) => operator.set("watch", Node::list(list.split(',').map(str::trim))),
         None => {}
     }
-    let set = map! { "apiVersion" => "olmrender.dev/v1", "kind" => "OperatorSet", "spec" => map! { "operators" => Node::list([operator]) } };
+    let set = map! {
+        "apiVersion" => "olmrender.dev/v1",
+        "kind" => "OperatorSet",
+        "spec" => map! { "operators" => Node::list([operator]) },
+    };
     let mut found = Diagnostics::default();
     let document = unwritten().with(Object::new(set, &Place::default()), &mut found);
     (Some(Config::new(document, Vec::new(), overrides, &mut found)), found)

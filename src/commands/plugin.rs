@@ -134,7 +134,8 @@ fn lock_options(config: &Config, is_generator: bool) -> Options {
         format!("run `{command}`, where CONFIG is the OperatorSet's file, and commit the lock")
     } else {
         format!(
-            "run `kustomize build DIR | {command} --resources -`, where CONFIG is the OperatorSet's file and DIR builds the Subscriptions without this transformer, and commit the lock"
+            "run `kustomize build DIR | {command} --resources -`, where CONFIG is the OperatorSet's file \
+             and DIR builds the Subscriptions without this transformer, and commit the lock"
         )
     };
     let freedom = if config.lock.exists() { Freedom::Locked } else { Freedom::Immovable };

@@ -21,7 +21,7 @@ pub use validate::SCHEMA;
 
 use crate::diagnostic::{Diagnostics, Id, Place};
 use crate::k8s::Object;
-use crate::version::{self, Version};
+use crate::version;
 use spec::Provider;
 
 /// The folders of the output that do not hold an operator.
@@ -43,7 +43,8 @@ pub struct Config {
     pub output: PathBuf,
     pub lock: PathBuf,
     pub platform: Platform,
-    pub kube_version: Option<Version>,
+    /// As it was written.
+    pub kube_version: Option<String>,
     pub certificates: Certificates,
     pub catalogs: Vec<Catalog>,
     pub servers: Vec<Server>,
@@ -143,17 +144,16 @@ impl Config {
     }
 }
 
-fn kube_version(document: &Document, found: &mut Diagnostics) -> Option<Version> {
+fn kube_version(document: &Document, found: &mut Diagnostics) -> Option<String> {
     let text = &document.spec.kube_version.as_ref()?.0;
-    let version = version::lenient(text);
-    if version.is_none() {
+    if version::lenient(text).is_none() {
         found.push(document.invalid(
             &document.node["spec"]["kubeVersion"],
             format!("`{text}` is not a version"),
             "write it as \"1.34\"",
         ));
     }
-    version
+    Some(text.clone())
 }
 
 fn certificates(document: &mut Document, platform: Platform, found: &mut Diagnostics) -> Certificates {

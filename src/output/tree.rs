@@ -49,9 +49,11 @@ impl<'a> Tree<'a> {
 }
 
 fn kustomization<'a, 'n>(resources: impl IntoIterator<Item = &'n String>) -> Content<'a> {
-    Content::Kustomization(
-        map! { "apiVersion" => "kustomize.config.k8s.io/v1beta1", "kind" => "Kustomization", "resources" => Node::list(resources) },
-    )
+    Content::Kustomization(map! {
+        "apiVersion" => "kustomize.config.k8s.io/v1beta1",
+        "kind" => "Kustomization",
+        "resources" => Node::list(resources),
+    })
 }
 
 /// `NN-kind_namespace_name.yaml`, with a hash wherever that alone would not tell two objects apart on every system.

@@ -14,7 +14,11 @@ use crate::k8s::rbac::{Access, Subject, expand};
 use crate::yaml::{Node, map};
 
 pub fn rule(group: &str, resource: &str, name: Option<&str>, verbs: &[&str]) -> Node {
-    let mut rule = map! { "apiGroups" => Node::list([group]), "resources" => Node::list([resource]), "verbs" => Node::list(verbs.iter().copied()) };
+    let mut rule = map! {
+        "apiGroups" => Node::list([group]),
+        "resources" => Node::list([resource]),
+        "verbs" => Node::list(verbs.iter().copied()),
+    };
     if let Some(name) = name {
         rule.set("resourceNames", Node::list([name]));
     }
@@ -38,7 +42,13 @@ pub fn bind(
     subjects: &Node,
     place: &Place,
 ) {
-    let values = map! { "name" => name, "namespace" => namespace.unwrap_or_default(), "role_kind" => role.0, "role" => role.1, "subjects" => subjects };
+    let values = map! {
+        "name" => name,
+        "namespace" => namespace.unwrap_or_default(),
+        "role_kind" => role.0,
+        "role" => role.1,
+        "subjects" => subjects,
+    };
     draft.generate("binding", &values, place);
 }
 

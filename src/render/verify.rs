@@ -21,7 +21,7 @@ pub fn rules_are_granted(install: &Install, access: &Access, found: &mut Diagnos
                     "{name} of {} cannot {} {} {scope}, which its CSV needs",
                     install.name, missing.verb, missing.target
                 );
-                let help = "undo the `exclude` or patch that took it away; if that is the aim, add `rule-not-granted` to `ignore`";
+                let help = "undo the `exclude` or patch that took it away, or else `ignore` rule-not-granted";
                 found.add(Id::RuleNotGranted, csv.at(rule), message, help);
             }
         }

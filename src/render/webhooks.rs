@@ -121,7 +121,10 @@ fn conversion(install: &Install, definition: &Node, draft: &mut Draft) -> Result
             );
         };
         let service = endpoint.reference(install, definition["webhookPath"].text().or(Some("/")));
-        let webhook = map! { "clientConfig" => map! { "service" => service }, "conversionReviewVersions" => review_versions(definition) };
+        let webhook = map! {
+            "clientConfig" => map! { "service" => service },
+            "conversionReviewVersions" => review_versions(definition),
+        };
         crd.body.make("spec").set("conversion", map! { "strategy" => "Webhook", "webhook" => webhook });
         certificates::trust(install, crd, &endpoint.service());
     }

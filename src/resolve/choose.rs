@@ -166,7 +166,7 @@ fn moves(context: &Context, track: &Track, request: &Request, locked: &Locked, u
         };
         let next = listed(track.successors(locked).iter().map(|next| &next.version));
         let help = format!(
-            "go one edge at a time (next: {next}), follow the edges with `update --latest`, or pass --force if the operator can take the jump"
+            "go one edge at a time (next: {next}), follow the edges with `update --latest`, or jump with --force"
         );
         return Err(Id::NoUpgradeEdge.at(request.place.clone(), message, help));
     }

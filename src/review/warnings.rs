@@ -13,7 +13,7 @@ pub fn warn_of_losses(old: &Rendered, new: &Rendered, place: &Place, found: &mut
         let subjects: BTreeSet<_> = lost.iter().map(|finding| &finding.subject).collect();
         let apis: BTreeSet<_> = lost.iter().filter_map(|finding| Some(&finding.permission.as_ref()?.target)).collect();
         let message = format!("this render takes access to {} away from {}", listed(apis), listed(subjects));
-        let help = "list APIs that the operator now installs at run time in `access.apis`; `olmrender diff --base HEAD` has the details";
+        let help = "list APIs that are now installed at run time in `access.apis`; see `olmrender diff --base HEAD`";
         found.add(Id::UserAccessLost, place.clone(), message, help);
     }
     let breaking: Vec<&Finding> = findings

@@ -56,9 +56,12 @@ impl<'a> Reader<'a> {
         let top = self.read(path, 1, &[]);
         self.found.take(top)?;
         let document = self.document(Document::implied(place, lock, false))?;
+        if is_folder {
+            let sources: HashSet<PathBuf> = document.other_paths().iter().map(|path| disk::canonical(path)).collect();
+            self.objects.retain(|object| !sources.contains(&disk::canonical(Path::new(&*object.place.file))));
+        }
         let below = is_folder.then_some(path).into_iter().chain(more.iter().map(PathBuf::as_path));
-        let config = self.finish(document, below, overrides)?;
-        Some(config)
+        self.finish(document, below, overrides)
     }
 
     /// Takes the OperatorSet, if there is one, out of what has been read.

@@ -112,6 +112,11 @@ fn a_directory_is_read_less_its_output_and_its_bundles() {
         [object("v1", "ConfigMap", "ops/mine", json!({}))]
     );
     project.run("render . --check").ok();
+    project
+        .write("bare.json", Bundle::app().csv.to_string())
+        .operator("bare.json", json!({}))
+        .shell("rm -r bundle; olmrender render . --check")
+        .ok();
     project.run("render rendered").fails("invalid-config").says("never read as input");
 }
 

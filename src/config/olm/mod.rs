@@ -97,20 +97,19 @@ fn check_other(object: &Object) -> Result<()> {
     let builtin = schema::KINDS
         .iter()
         .find(|known| known.group == group && known.name.eq_ignore_ascii_case(kind) && known.name != kind);
-    let namespace = if object.is_namespace() { object.name() } else { object.namespace() };
+    let name = object.name();
     let (message, help) = match ours.into_iter().find(is_slip).or(builtin.map(|known| (known.group, known.name))) {
         Some((own_group, own_kind)) => {
             let of_group = if own_group == group { String::new() } else { format!(" of the API group {own_group}") };
             (format!("there is no {kind} in {}", object.api_version()), format!("did you mean {own_kind}{of_group}?"))
         }
-        None if !kind.bytes().all(|byte| byte.is_ascii_alphanumeric()) => {
+        None if !kind.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') => {
             (format!("`{kind}` is not a kind"), "use letters and digits".into())
         }
         // Flux fills in a `${VAR}` later.
-        None if !namespace.is_empty() && !names::is_label(namespace) && !namespace.contains("${") => (
-            format!("`{namespace}` is not a valid namespace"),
-            "use at most 63 lower-case letters, digits and `-`".into(),
-        ),
+        None if object.is_namespace() && !names::is_label(name) && !name.contains("${") => {
+            (format!("`{name}` is not a valid namespace"), "use at most 63 lower-case letters, digits and `-`".into())
+        }
         None => return Ok(()),
     };
     Err(Id::InvalidObject.at(object.place.clone(), message, help))
