@@ -36,6 +36,8 @@ impl Bundle {
             let (unkinded, others): (Vec<_>, Vec<_>) =
                 others.into_iter().partition(|o| o.kind().is_empty() && files.layout == Layout::Flat);
             let objects = shipped::accept(others, &csv, found);
+            let objects =
+                parallel::map(&objects, |object| if object.is_crd() { object.prewritten() } else { object.clone() });
             check_owned_crds(&csv, &objects, files.layout, found);
 
             let metadata = metadata::read(files, found);

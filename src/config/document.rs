@@ -45,7 +45,7 @@ impl Document {
 
     /// These settings, replaced by those of an OperatorSet.
     pub fn with(mut self, set: Object, found: &mut Diagnostics) -> Self {
-        let Object { mut body, place } = set;
+        let Object { mut body, place, .. } = set;
         self.place = place;
         if !(Validator { file: &self.place, respelled: self.respelled, found }).check(&mut body, &SCHEMA, "OperatorSet")
         {

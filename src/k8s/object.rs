@@ -1,16 +1,19 @@
 //! A Kubernetes object: a lossless body, and beside it the place that it came from.
 
 use std::fmt;
+use std::sync::Arc;
 
 use compact_str::CompactString;
 
 use crate::diagnostic::{Id, Place, Result};
-use crate::yaml::Node;
+use crate::yaml::{self, Node, map};
 
 #[derive(Clone, Debug)]
 pub struct Object {
     pub body: Node,
     pub place: Place,
+    /// A `spec` and its YAML, shared by every copy of this object. It counts only while `body` still has that spec.
+    prewritten: Option<Arc<(Node, String)>>,
 }
 
 /// What makes two objects the same object in a cluster. Identities sort in apply order.
@@ -67,7 +70,26 @@ fn apply_order(kind: &str) -> u8 {
 impl Object {
     /// Any document, whether or not it has a header yet.
     pub fn new(body: Node, file: &Place) -> Self {
-        Self { place: file.at(body.pos), body }
+        Self { place: file.at(body.pos), body, prewritten: None }
+    }
+
+    /// A copy whose `spec` is already YAML. A CRD's is most of the output, and is the same in every cluster of a fleet.
+    pub fn prewritten(&self) -> Self {
+        let mut text = String::new();
+        yaml::write(&map! { "spec" => self.spec() }, &mut text);
+        Self { prewritten: Some(Arc::new((self.spec().clone(), text))), ..self.clone() }
+    }
+
+    /// The object as a tree to write, and the YAML that follows that.
+    pub fn head_and_tail(&self) -> (Node, &str) {
+        let mut head = self.body.clone();
+        match self.prewritten.as_deref() {
+            Some((spec, text)) if self.body.entries().last() == Some(("spec", spec)) => {
+                head.remove("spec");
+                (head, text)
+            }
+            _ => (head, ""),
+        }
     }
 
     /// Fails unless this has the three fields that a cluster needs to place it.

@@ -41,7 +41,11 @@ impl<'a> Tree<'a> {
         let mut text = mark::line(self.set);
         text.reserve(4096);
         match content {
-            Content::Object(object) => yaml::write(&object.body, &mut text),
+            Content::Object(object) => {
+                let (head, tail) = object.head_and_tail();
+                yaml::write(&head, &mut text);
+                text.push_str(tail);
+            }
             Content::Kustomization(node) => yaml::write(node, &mut text),
         }
         text

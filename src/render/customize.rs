@@ -51,7 +51,7 @@ fn apply(entry: &Patch, place: &Place, draft: &mut Draft) -> Result<()> {
         for identity in select(&entry.target.clone().unwrap_or_else(own_target), draft, place.clone())? {
             let object = &draft.objects[&identity];
             let body = patch::apply(object, document).map_err(|why| invalid(format!("{why} (in {identity})")))?;
-            let patched = body.map(|body| Object { body, place: object.place.clone() }.complete()).transpose();
+            let patched = body.map(|body| Object::new(body, &object.place).complete()).transpose();
             let patched = patched.map_err(|error| invalid(error.message))?;
             draft.objects.remove(&identity);
             let Some(object) = patched else { continue };

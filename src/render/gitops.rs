@@ -125,7 +125,8 @@ pub fn guards(_: &Install, draft: &mut Draft) {
     };
     for object in draft.objects.values_mut() {
         guard(object);
-        if object.body.any_text(&substitutable) {
+        let (head, tail) = object.head_and_tail();
+        if head.any_text(&substitutable) || substitutable(tail) {
             object.annotate("kustomize.toolkit.fluxcd.io/substitute", "disabled");
         }
     }

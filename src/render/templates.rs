@@ -54,7 +54,7 @@ pub fn objects(template: &str, values: &Node, place: &Place) -> Result<Vec<Objec
     let documents = yaml::read_unplaced(&text).map_err(|error| failed(error.message))?;
     let finish = |mut body: Node| {
         body.make_path(&["metadata", "labels"]).set("app.kubernetes.io/managed-by", "olmrender");
-        Object { body, place: place.clone() }
+        Object::new(body, place)
     };
     Ok(documents.into_iter().map(finish).collect())
 }

@@ -164,3 +164,15 @@ fn any_text_in_a_bundle_stays_text() {
     );
     assert_eq!(objects.of_kind("ClusterRole")[0]["rules"][0]["resourceNames"][0], odd);
 }
+
+#[test]
+fn a_crd_is_written_as_patched_and_guarded_by_what_its_schema_holds() {
+    let bundle = Bundle::app().owns_crd(crd("Widget", &json!({"type": "string", "description": "Use $$ for $."})));
+    let patch = json!({"target": {"kind": "CustomResourceDefinition"}, "patch": "spec: {names: {shortNames: [w]}}"});
+    for (patches, short_names) in [(json!([]), Value::Null), (json!([patch]), json!(["w"]))] {
+        let objects = Project::with(&bundle, json!({"patches": patches})).render();
+        let crd = objects.of_kind("CustomResourceDefinition")[0];
+        assert_eq!(crd["spec"]["names"]["shortNames"], short_names);
+        assert_eq!(crd["metadata"]["annotations"]["kustomize.toolkit.fluxcd.io/substitute"], "disabled");
+    }
+}
