@@ -21,8 +21,13 @@ pub fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
     let operators: BTreeSet<Subject> = operator_accounts(old).chain(operator_accounts(new)).collect();
     for subject in before.subjects().chain(after.subjects()).collect::<BTreeSet<_>>() {
         let holder = if operators.contains(&subject) { Holder::Operator } else { Holder::User };
-        let gained = beyond(&after.direct(subject), &before.effective(subject, &[]));
-        let lost = beyond(&before.direct(subject), &after.effective(subject, &[]));
+        let (had, has) = (before.direct(subject), after.direct(subject));
+        let mut gained = beyond(&has, &had);
+        let mut lost = beyond(&had, &has);
+        for (changes, other) in [(&mut gained, &before), (&mut lost, &after)] {
+            let as_a_member = other.through_groups(subject, &[]);
+            changes.retain(|permission| !as_a_member.allows(*permission));
+        }
         report(&subject.to_string(), holder, &gained, &lost, findings);
     }
     for role in USER_ROLES {
@@ -57,8 +62,10 @@ fn beyond<'a>(held: &Permissions<'a>, other: &Permissions) -> Vec<Permission<'a>
             || held.has_wider(permission)
             || (own_condition(permission) && conditions.contains(&(permission.namespace, permission.verb)))
     };
-    let beyond: HashSet<Permission> = held.iter().filter(|permission| !is_said(*permission)).collect();
-    beyond.iter().copied().filter(|permission| !goes_with_its_api(*permission, &beyond)).collect()
+    let mut beyond: Vec<Permission> = held.iter().filter(|permission| !is_said(*permission)).collect();
+    let readable: HashSet<Permission> = beyond.iter().copied().filter(|p| matches!(p.verb, "get" | "*")).collect();
+    beyond.retain(|permission| !goes_with_its_api(*permission, &readable));
+    beyond
 }
 
 /// Reading an API's CRD comes and goes with reading the API, and would double each such finding.

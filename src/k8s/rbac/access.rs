@@ -124,6 +124,12 @@ impl<'a> Access<'a> {
     /// What this subject may do, as itself and as a member of its groups and of `more_groups`.
     pub fn effective(&self, subject: Subject, more_groups: &[String]) -> Permissions<'a> {
         let mut held = self.direct(subject);
+        held.extend(self.through_groups(subject, more_groups).iter());
+        held
+    }
+
+    pub fn through_groups(&self, subject: Subject, more_groups: &[String]) -> Permissions<'a> {
+        let mut held = Permissions::default();
         for group in subject.implied_groups().iter().chain(more_groups) {
             let names_group =
                 |binding: &&Object| binding.body["subjects"].items().iter().any(|s| s["name"].str() == group);

@@ -61,6 +61,8 @@ pub fn expand<'a>(rule: &'a Node, namespace: Option<&'a str>) -> impl Iterator<I
 #[derive(Default)]
 pub struct Permissions<'a> {
     all: HashSet<Permission<'a>>,
+    /// The same, in the order of the rules. Walking a large set in that order is far kinder to the cache.
+    in_order: Vec<Permission<'a>>,
     /// Those of `all` that match by prefix or suffix, which a hash lookup cannot find.
     patterns: Vec<Permission<'a>>,
     /// Whether any has `*` as its verb, group or resource. Most sets have none, and need not look for one.
@@ -80,8 +82,9 @@ impl<'a> Extend<Permission<'a>> for Permissions<'a> {
                     permission.target,
                     Target::Resource { group: "*", .. } | Target::Resource { resource: "*", .. }
                 );
-            if self.all.insert(permission) && pattern {
-                self.patterns.push(permission);
+            if self.all.insert(permission) {
+                self.in_order.push(permission);
+                self.patterns.extend(pattern.then_some(permission));
             }
         }
     }
@@ -96,9 +99,8 @@ impl<'a> FromIterator<Permission<'a>> for Permissions<'a> {
 }
 
 impl<'a> Permissions<'a> {
-    /// In no particular order.
     pub fn iter(&self) -> impl Iterator<Item = Permission<'a>> {
-        self.all.iter().copied()
+        self.in_order.iter().copied()
     }
 
     /// Whether this set grants `asked`. A `*` in the question is granted only by a `*`.
