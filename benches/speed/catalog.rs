@@ -17,7 +17,7 @@ pub fn run() {
     // As in published catalogs, the bulk is descriptions for a console to show.
     let descriptors = vec![
         json!({"displayName": "A setting", "description": "What the setting does, at some length. ".repeat(3)});
-        58
+        60
     ];
     for properties in documents.iter_mut().filter_map(|document| document.get_mut("properties")?.as_array_mut()) {
         properties.push(json!({"type": "olm.csv.metadata", "value": {"descriptors": descriptors}}));
