@@ -16,6 +16,9 @@ pub static SCHEMA: LazyLock<Json> = LazyLock::new(|| {
     settings.into_generator().into_root_schema_for::<OperatorSet>().to_value()
 });
 
+/// An entry goes whole when one of these is wrong: without the key, it would be reported again as lacking it.
+const DEFINING: [&str; 6] = ["bundle", "image", "namespace", "package", "path", "subscription"];
+
 pub struct Validator<'a> {
     pub file: &'a Place,
     /// Whether the document has been through kustomize, which respells numbers.
@@ -79,6 +82,8 @@ impl Validator<'_> {
         for missing in words(&schema["required"]).filter(|name| node[name].is_null()) {
             self.invalid(node, format!("`{key}` has no `{missing}`"), format!("add `{missing}`"));
         }
+        let defining: Vec<&str> =
+            DEFINING.into_iter().filter(|name| properties.contains_key(*name) && !node[*name].is_null()).collect();
         node.retain(|name, value| {
             if let Some(property) = properties.get(name) {
                 return !value.is_null() && self.check(value, property, name);
@@ -88,7 +93,7 @@ impl Validator<'_> {
             self.found.add(Id::UnknownKey, self.file.at(value.pos), format!("unknown key `{name}` in `{key}`"), help);
             false
         });
-        words(&schema["required"]).all(|name| !node[name].is_null())
+        words(&schema["required"]).chain(defining).all(|name| !node[name].is_null())
     }
 
     fn number(&mut self, node: &mut Node, schema: &Json, key: &str) -> bool {

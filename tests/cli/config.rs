@@ -54,6 +54,18 @@ spec:
 }
 
 #[test]
+fn a_wrong_value_is_not_also_reported_as_missing() {
+    let subject = json!({"kind": "ServiceAccount", "name": "app", "namespace": false});
+    let grants = json!({"access": {"grants": [{"role": "view", "subjects": [subject], "namespaces": "all"}]}});
+    for settings in [json!({"namespace": false}), json!({"bundle": ["bundle"]}), grants] {
+        let report = Project::lighthouse(settings).run("check --format json").exits(2).json();
+        let errors: Vec<_> = items(&report["diagnostics"]).iter().filter(|d| d["severity"] == "error").collect();
+        assert_eq!(errors.len(), 1, "{errors:?}");
+        assert!(text(&errors[0]["message"]).contains("where text belongs"));
+    }
+}
+
+#[test]
 fn an_operator_needs_a_name_that_can_be_a_folder() {
     for name in ["../up", "Upper", "resources", "01-shared", "catalog-a", "con", "lpt1", "kustomization"] {
         Project::with(&Bundle::app(), json!({"name": name})).run("render").fails("invalid-config").says(name);
