@@ -102,15 +102,16 @@ fn applied_operators_have_their_rules_and_users_their_access() {
         }
 
         cluster.kubectl("wait --for=condition=Established crd --all", "").ok();
-        let versions = || {
-            cluster
-                .kubectl(&format!("get -R -f {} -o jsonpath={{..resourceVersion}}", folder.display()), "")
-                .ok()
-                .stdout
+        let stored = || {
+            cluster.kubectl(&format!("get -R -f {} -o json --show-managed-fields", folder.display()), "").ok().json()
         };
-        let before = versions();
+        let before = stored();
         cluster.apply(&folder, "").ok();
-        assert!(!before.is_empty() && versions() == before, "a second apply changed something");
+        let after = stored();
+        assert!(!items(&before["items"]).is_empty() && items(&before["items"]).len() == items(&after["items"]).len());
+        for (before, after) in items(&before["items"]).iter().zip(items(&after["items"])) {
+            assert!(before == after, "a second apply changed\n{before}\nto\n{after}");
+        }
     }
 }
 
