@@ -17,6 +17,17 @@ use crate::yaml::{Node, Value};
 const V0: &str = "operators.coreos.com";
 const V1: &str = "olm.operatorframework.io";
 
+type List = fn(&mut Input) -> &mut Vec<Object>;
+
+/// The API group, kind and shape of each object that we read as config, and the list that it goes to.
+const KINDS: [(&str, &str, &str, List); 5] = [
+    (V0, "Subscription", "olm.Subscription", |input| &mut input.installs),
+    (V0, "OperatorGroup", "olm.OperatorGroup", |input| &mut input.groups),
+    (V0, "CatalogSource", "olm.CatalogSource", |input| &mut input.catalog_sources),
+    (V1, "ClusterExtension", "olm.ClusterExtension", |input| &mut input.installs),
+    (V1, "ClusterCatalog", "olm.ClusterCatalog", |input| &mut input.cluster_catalogs),
+];
+
 /// The input's objects by what they mean to us.
 #[derive(Default)]
 pub struct Input {
@@ -41,17 +52,10 @@ impl Input {
                 }
                 continue;
             }
-            let (list, shape) = match (object.group(), object.kind()) {
-                (V0, "Subscription") => (&mut input.installs, "olm.Subscription"),
-                (V0, "OperatorGroup") => (&mut input.groups, "olm.OperatorGroup"),
-                (V0, "CatalogSource") => (&mut input.catalog_sources, "olm.CatalogSource"),
-                (V1, "ClusterExtension") => (&mut input.installs, "olm.ClusterExtension"),
-                (V1, "ClusterCatalog") => (&mut input.cluster_catalogs, "olm.ClusterCatalog"),
-                _ => {
-                    found.take(check_other(&object));
-                    input.others.push(object);
-                    continue;
-                }
+            let Some((.., shape, list)) = KINDS.into_iter().find(|(group, kind, ..)| object.is(group, kind)) else {
+                found.take(check_other(&object));
+                input.others.push(object);
+                continue;
             };
             let prepared = found.strictly(|found| {
                 spell_versions(&mut object, respelled, found);
@@ -67,7 +71,7 @@ impl Input {
                 }
                 Some(object)
             });
-            list.extend(prepared);
+            list(&mut input).extend(prepared);
         }
         input
     }
@@ -84,13 +88,7 @@ impl Input {
 /// A mistyped header would let a Subscription pass through unrendered, or fail only in the cluster.
 fn check_other(object: &Object) -> Result<()> {
     let (group, kind) = (object.group(), object.kind());
-    let ours = [
-        (V0, "Subscription"),
-        (V0, "OperatorGroup"),
-        (V0, "CatalogSource"),
-        (V1, "ClusterExtension"),
-        (V1, "ClusterCatalog"),
-    ];
+    let ours = KINDS.map(|(group, kind, ..)| (group, kind));
     let is_slip = |(own_group, own_kind): &(&str, &str)| {
         own_kind.eq_ignore_ascii_case(kind) && (!group.contains('.') || strsim::osa_distance(own_group, group) <= 2)
     };
