@@ -50,7 +50,9 @@ pub fn accept(objects: Vec<Object>, csv: &Csv, found: &mut Diagnostics) -> Vec<O
         repair(&mut object, found);
         let Some(mut object) = found.take(object.complete()) else { continue };
         object.body.make("metadata").remove("namespace");
-        found.take(check_crd(&object));
+        if object.is_crd() {
+            found.take(check_crd(&object));
+        }
         if let Some(earlier) = accepted.insert(object.identity(), object.clone())
             && earlier.body != object.body
         {
@@ -135,13 +137,14 @@ fn repair(object: &mut Object, found: &mut Diagnostics) {
 }
 
 /// The fields that we decide things from must mean what they seem to.
-fn check_crd(object: &Object) -> Result<()> {
-    let spec = object.spec();
-    let (node, fault) = match spec["scope"].str() {
-        _ if !object.is_crd() => return Ok(()),
-        _ if spec["versions"].is_empty() || spec["names"].is_empty() => (spec, "lacks `names` or `versions`"),
-        "Namespaced" | "Cluster" => return Ok(()),
-        _ => (&spec["scope"], "needs a `scope` of Namespaced or Cluster"),
+fn check_crd(crd: &Object) -> Result<()> {
+    let spec = crd.spec();
+    let (node, fault) = if spec["versions"].is_empty() || spec["names"].is_empty() {
+        (spec, "lacks `names` or `versions`")
+    } else if !matches!(spec["scope"].str(), "Namespaced" | "Cluster") {
+        (&spec["scope"], "needs a `scope` of Namespaced or Cluster")
+    } else {
+        return Ok(());
     };
-    Err(Id::InvalidObject.at(object.at(node), format!("the CRD {} {fault}", object.name()), "correct the CRD"))
+    Err(Id::InvalidObject.at(crd.at(node), format!("the CRD {} {fault}", crd.name()), "correct the CRD"))
 }

@@ -42,7 +42,10 @@ fn node(schema: &mut Node, preserve: bool) {
         "type" => TYPES.contains(&value.str()),
         // Defaults were never applied while unknown fields were kept.
         "default" => !preserve,
-        "pattern" => !NOT_IN_GO.iter().any(|syntax| value.str().replace(r"\\", "").contains(syntax)),
+        "pattern" => {
+            let pattern = value.str().replace(r"\\", "");
+            !NOT_IN_GO.iter().any(|syntax| pattern.contains(syntax))
+        }
         PRESERVE | INT_OR_STRING | EMBEDDED => value.is_true(),
         _ => !value.is_null() && !UNSUPPORTED.contains(&key),
     });
