@@ -1,4 +1,4 @@
-//! What the targets in `fuzz/` assert about the parsers that we wrote ourselves. Each panics on a fault.
+//! What the targets in `.ci/fuzz/` assert about the parsers that we wrote ourselves. Each panics on a fault.
 
 #![expect(clippy::unwrap_used, reason = "a panic is how a finding is reported")]
 
