@@ -13,7 +13,7 @@ pub fn check(cluster: &RenderedCluster, install: &Install, found: &mut Diagnosti
     let Some(source) = sources.find(|source| is_its_catalog(source.name(), source.namespace())) else { return };
     let secrets: Vec<&str> = source.spec()["secrets"].strings().filter(|secret| !secret.is_empty()).collect();
     let catalog_image = source.spec()["image"].str();
-    let registry = image::registry(&cluster.config.mirrored(catalog_image).unwrap_or(catalog_image.into()));
+    let registry = image::registry(&cluster.config.mirrors.rewrite(catalog_image).unwrap_or(catalog_image.into()));
     for object in cluster.objects_of(install).filter(|_| !secrets.is_empty()) {
         let Some(template) = pod::template(object) else { continue };
         let account = cluster.get("", "ServiceAccount", object.namespace(), pod::account(template));

@@ -45,7 +45,7 @@ fn built_in_images(config: &Config, resolved: &Resolved, rendered: &Rendered) ->
         .collect();
     let is_named = |image: &str| named.contains(&image::qualified(image::repository(image)));
     let is_out_of_reach = |image: &&String| {
-        let mirrored = config.mirrored(image);
+        let mirrored = config.mirrors.rewrite(image);
         let is_mirrored = mirrored.is_some() || config.pulls.is_missed_by_mirror_set(image);
         let is_in_object = is_named(image) || mirrored.is_some_and(|mirrored| is_named(&mirrored));
         is_mirrored && !is_in_object && config.pulls.in_mirror_set(image).is_none()

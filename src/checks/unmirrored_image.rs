@@ -50,12 +50,12 @@ pub fn check(cluster: &RenderedCluster, object: &Object, found: &mut Diagnostics
 fn is_left_behind(config: &Config, used: &Use) -> bool {
     if used.certainty == Certainty::Sure {
         let is_served = config.pulls.is_in_mirror(used.image) || config.pulls.in_mirror_set(used.image).is_some();
-        return !is_served && config.mirrored(used.image).is_some();
+        return !is_served && config.mirrors.rewrite(used.image).is_some();
     }
     // It may be a registry or a folder, to which the operator adds the rest of a name.
     let start = used.image.trim_end_matches('/');
     let example = format!("{start}/image");
     let holds_a_source =
-        || config.mirrors.iter().any(|rule| image::rest_after(start, &format!("{}/image", rule.source)).is_some());
-    !config.pulls.is_in_mirror(&example) && (config.mirrored(&example).is_some() || holds_a_source())
+        || config.mirrors.sources().any(|source| image::rest_after(start, &format!("{source}/image")).is_some());
+    !config.pulls.is_in_mirror(&example) && (config.mirrors.rewrite(&example).is_some() || holds_a_source())
 }

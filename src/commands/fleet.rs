@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::cluster::Cluster;
 use super::outcome::{Outcome, Status};
 use crate::cli::{Inputs, OneBundle};
-use crate::config::{Config, DEFAULT_NAME, Document, Numbers, Overrides};
+use crate::config::{Config, DEFAULT_NAME, Document, Mirrors, Numbers, Overrides};
 use crate::diagnostic::{Diagnostics, Id, Place};
 use crate::k8s::Object;
 use crate::parallel;
@@ -39,7 +39,7 @@ impl Fleet {
     /// The fleet with each image under its own name, and pulled from its source if a mirror lacks it.
     pub fn load_before_mirroring(inputs: &Inputs, one: &OneBundle) -> Self {
         Self::load_with(inputs, one, None, |config| {
-            config.mirrors.clear();
+            config.mirrors = Mirrors::default();
             config.pulls.allow_own_sources();
         })
     }

@@ -7,6 +7,7 @@ mod document;
 mod ignore;
 mod layers;
 mod located;
+mod mirrors;
 mod names;
 mod olm;
 mod operator;
@@ -25,6 +26,7 @@ pub use certificates::Certificates;
 pub use document::{DEFAULT_NAME, Document, is_operator_set};
 pub use layers::{Layer, bases};
 pub use located::Located;
+pub use mirrors::Mirrors;
 pub use names::folder;
 pub use olm::Group;
 pub use operator::{Location, Operator, Policy, Request, Source, Watch};
@@ -35,7 +37,7 @@ pub use spec::Platform;
 pub use validate::{Numbers, SCHEMA};
 
 use crate::diagnostic::{Diagnostics, Id, Place};
-use crate::k8s::{Object, image};
+use crate::k8s::Object;
 use crate::version::{self, Minor};
 use ignore::Ignored;
 
@@ -56,7 +58,8 @@ pub struct Config {
     pub catalogs: Vec<Catalog>,
     pub servers: Vec<Server>,
     pub server_settings: spec::CatalogServer,
-    pub mirrors: Vec<spec::Mirror>,
+    /// What rewrites the images of the output.
+    pub mirrors: Mirrors,
     pub pulls: Pulls,
     /// Packages, and APIs as `resource.group`, that something else installs.
     pub provided: Vec<String>,
@@ -141,7 +144,7 @@ impl Config {
             resources: input.others,
             server_settings: document.spec.catalog_server,
             accepted: document.spec.accept,
-            mirrors: document.spec.mirrors,
+            mirrors: Mirrors::new(&document.spec.mirrors),
             name: document.name,
             place: document.place,
         }
@@ -149,12 +152,6 @@ impl Config {
 
     pub fn group(&self, namespace: &str) -> Option<&Group> {
         self.groups.iter().find(|group| group.namespace == namespace)
-    }
-
-    /// `image` as `mirrors` rewrite it, if they do.
-    pub fn mirrored(&self, image: &str) -> Option<String> {
-        let (rule, rest) = image::best_rule(image, &self.mirrors, |rule| &rule.source)?;
-        Some(format!("{}{rest}", rule.mirror.trim_end_matches('/')))
     }
 
     /// The local files and folders that bases, kustomizations, bundles and catalogs are read from.

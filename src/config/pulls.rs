@@ -3,14 +3,16 @@
 use std::path::PathBuf;
 
 use super::document::Document;
+use super::mirrors::Mirrors;
 use crate::diagnostic::{Diagnostics, Id};
 use crate::k8s::{Object, image};
 use crate::yaml::Node;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Pulls {
-    /// From `spec.mirrors`.
-    own: Vec<MirrorRule>,
+    own: Mirrors,
+    /// Whether an image that `own` has a mirror for may also be pulled from its source.
+    allows_own_sources: bool,
     /// From the cluster's mirror sets.
     of_cluster: Vec<MirrorRule>,
     pub plain_http: Vec<String>,
@@ -31,7 +33,6 @@ struct MirrorRule {
 enum Covers {
     Digests,
     Tags,
-    Both,
 }
 
 /// A name under which to ask for an image.
@@ -43,7 +44,7 @@ pub struct Route {
 
 impl MirrorRule {
     fn covers(&self, image: &str) -> bool {
-        self.covers != if image::digest(image).is_some() { Covers::Tags } else { Covers::Digests }
+        self.covers == if image::digest(image).is_some() { Covers::Digests } else { Covers::Tags }
     }
 }
 
@@ -65,16 +66,11 @@ impl Pulls {
         for (key, value) in of_mirrors.chain(hosts).filter(|(_, value)| value.contains("://")) {
             found.push(value.invalid(format!("`{key}` is a URL"), "write it as in an image's name, with no scheme"));
         }
-        let own = spec.mirrors.iter().map(|rule| MirrorRule {
-            source: rule.source.value.clone(),
-            mirrors: vec![rule.mirror.value.clone()],
-            covers: Covers::Both,
-            allows_source: false,
-        });
         let plain = spec.registries.iter().filter(|registry| registry.plain_http);
         let ca_files = spec.registries.iter().filter_map(|registry| registry.ca_file.as_ref());
         Self {
-            own: own.collect(),
+            own: Mirrors::new(&spec.mirrors),
+            allows_own_sources: false,
             of_cluster: objects.iter().flat_map(|object| mirror_set(object, found)).collect(),
             plain_http: plain.map(|registry| registry.host.value.clone()).collect(),
             ca_files: ca_files.map(|file| document.path(file)).collect(),
@@ -83,15 +79,14 @@ impl Pulls {
 
     /// For a run that comes before the mirrors of `spec.mirrors` are filled.
     pub fn allow_own_sources(&mut self) {
-        self.own.iter_mut().for_each(|rule| rule.allows_source = true);
+        self.allows_own_sources = true;
     }
 
     /// In the order in which to try them. A name that `spec.mirrors` gives is subject to the mirror sets, as it is in a pod.
     pub fn routes(&self, image: &str) -> Vec<Route> {
-        let own = applying(&self.own, image);
-        let mut routes: Vec<Route> =
-            own.iter().flat_map(|(_, names)| names).flat_map(|name| self.in_cluster(name)).collect();
-        let is_replaced = own.iter().any(|(rule, _)| !rule.allows_source);
+        let own = self.own.names(image);
+        let mut routes: Vec<Route> = own.iter().flat_map(|name| self.in_cluster(name)).collect();
+        let is_replaced = !own.is_empty() && !self.allows_own_sources;
         routes.extend(self.in_cluster(image).into_iter().filter(|route| !is_replaced || route.image != image));
         routes.sort_by_key(|route| route.is_last_resort);
         routes
@@ -127,8 +122,8 @@ impl Pulls {
 
     /// Where a copy of this image belongs.
     pub fn destination(&self, image: &str) -> Option<String> {
-        let first = |rules| applying(rules, image).into_iter().flat_map(|(_, names)| names).next();
-        first(&self.own).or_else(|| self.in_mirror_set(image)).or_else(|| first(&self.of_cluster))
+        let of_any_set = || applying(&self.of_cluster, image).into_iter().flat_map(|(_, names)| names).next();
+        self.own.rewrite(image).or_else(|| self.in_mirror_set(image)).or_else(of_any_set)
     }
 
     /// Whether a mirror set is for this image's source, but not for its kind of reference.
@@ -140,12 +135,12 @@ impl Pulls {
 
     /// Whether this names a place in one of the mirrors.
     pub fn is_in_mirror(&self, image: &str) -> bool {
-        let mut mirrors = self.own.iter().chain(&self.of_cluster).flat_map(|rule| &rule.mirrors);
-        mirrors.any(|mirror| image::rest_after(mirror, image).is_some())
+        let of_cluster = self.of_cluster.iter().flat_map(|rule| &rule.mirrors).map(String::as_str);
+        self.own.targets().chain(of_cluster).any(|mirror| image::rest_after(mirror, image).is_some())
     }
 
     pub fn has_own_mirror(&self, image: &str) -> bool {
-        !applying(&self.own, image).is_empty()
+        self.own.rewrite(image).is_some()
     }
 
     pub fn has_mirrors(&self) -> bool {
