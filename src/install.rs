@@ -1,28 +1,35 @@
 //! A bundle joined with its settings. Every default for an operator is settled here.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use crate::bundle::{Bundle, Csv, InstallMode, advice};
-use crate::config::{Certificates, Config, Group, Operator, Platform, Watch};
+use crate::config::{Certificates, Config, Mirrors, Operator, Platform, Proxy, Watch};
 use crate::diagnostic::{Diagnostics, Id, Result};
 use crate::inventory::Installed;
-use crate::k8s::names;
+use crate::k8s::{Object, names};
 use crate::resolve::Resolved;
 
-pub struct Install<'a> {
-    pub name: &'a str,
-    pub namespace: &'a str,
-    pub config: &'a Config,
-    pub resolved: &'a Resolved,
-    pub operator: &'a Operator,
-    pub bundle: &'a Bundle,
-    pub csv: &'a Csv,
-    pub group: Option<&'a Group>,
+/// All that one operator's objects are made from. It does not refer to its cluster, so two that are equal render alike.
+#[derive(Clone, PartialEq)]
+pub struct Install {
+    pub operator: Operator,
+    pub bundle: Arc<Bundle>,
+    /// What the directory will say of this operator.
+    pub record: Installed,
+    /// The name of the catalog that chose the bundle.
+    pub catalog: Option<String>,
+    /// The name of its namespace's OperatorGroup.
+    pub group: Option<String>,
     pub watch: Watch,
     pub create_namespace: bool,
     pub operator_condition: bool,
     pub aggregate: bool,
-    pub certificates: &'a Certificates,
+    pub certificates: Certificates,
+    pub proxy: Proxy,
+    pub mirrors: Mirrors,
+    /// The Namespaces of the input that it runs in, or that its bundle also ships.
+    pub input_namespaces: Vec<Object>,
 }
 
 /// Whether clusters come with this namespace, so that it is not ours to create.
@@ -30,69 +37,85 @@ pub fn comes_with_cluster(namespace: &str) -> bool {
     matches!(namespace, "default" | "openshift-operators" | "openshift-marketplace") || namespace.starts_with("kube-")
 }
 
-impl<'a> Install<'a> {
-    pub fn new(config: &'a Config, resolved: &'a Resolved, found: &mut Diagnostics) -> Option<Self> {
+impl Install {
+    pub fn new(config: &Config, resolved: &Resolved, found: &mut Diagnostics) -> Option<Self> {
         let operator = &resolved.operator;
-        let bundle = &*resolved.bundle;
-        let csv = &bundle.csv;
         let settings = &operator.settings;
-        found.about(&operator.name, |found| check_kube_version(config, operator, csv, found));
+        found.about(&operator.name, |found| check_kube_version(config, operator, &resolved.bundle.csv, found));
         Some(Self {
-            name: &operator.name,
-            namespace: &operator.namespace,
-            config,
-            resolved,
-            operator,
-            bundle,
-            csv,
-            group: config.group(&operator.namespace),
             watch: found.take(supported_watch(resolved))?,
+            operator: operator.clone(),
+            bundle: resolved.bundle.clone(),
+            record: record(resolved),
+            catalog: resolved.entry.as_ref().and_then(|entry| Some(entry.listing()?.catalog.clone())),
+            group: config.group(&operator.namespace).map(|group| group.name.clone()),
             create_namespace: settings.create_namespace.unwrap_or(!comes_with_cluster(&operator.namespace)),
             operator_condition: settings.operator_condition.unwrap_or(config.platform == Platform::Openshift),
-            certificates: settings.certificates.as_ref().unwrap_or(&config.certificates),
             aggregate: settings.access.aggregate.unwrap_or(true),
+            certificates: settings.certificates.as_ref().unwrap_or(&config.certificates).clone(),
+            proxy: config.proxy.clone(),
+            mirrors: config.mirrors.clone(),
+            input_namespaces: input_namespaces(config, resolved),
         })
     }
 
-    /// What the directory says of this operator.
-    pub fn record(&self) -> Installed {
-        let listed = self.resolved.entry.as_ref().map(|entry| &entry.bundle);
-        Installed {
-            package: Some(listed.map_or(&self.bundle.offer, |listed| &listed.offer).package.clone()),
-            bundle: listed.map_or(&self.csv.name, |listed| &listed.name).clone(),
-            version: listed.map_or(&self.csv.version, |listed| &listed.version).clone(),
-            namespace: self.namespace.into(),
-            watch: self.watch.clone(),
-        }
+    pub fn name(&self) -> &str {
+        &self.operator.name
+    }
+
+    pub fn namespace(&self) -> &str {
+        &self.operator.namespace
+    }
+
+    pub fn csv(&self) -> &Csv {
+        &self.bundle.csv
     }
 
     /// The watched namespaces in order, and none if all are watched.
     pub fn watched(&self) -> Vec<&str> {
-        self.watch.namespaces(self.namespace).unwrap_or_default()
+        self.watch.namespaces(self.namespace()).unwrap_or_default()
     }
 
     /// Where the CSV's `permissions` hold. `None` is cluster-wide.
     pub fn permission_scopes(&self) -> BTreeSet<Option<&str>> {
         match self.watch {
             Watch::All => BTreeSet::from([None]),
-            _ => self.watched().into_iter().chain([self.namespace]).map(Some).collect(),
+            _ => self.watched().into_iter().chain([self.namespace()]).map(Some).collect(),
         }
     }
 
     /// The self-signed Issuer that it gets when the config names none.
     pub fn issuer_name(&self) -> String {
-        names::fit(&format!("{}-selfsigned", self.name), names::MAX_LABEL)
+        names::fit(&format!("{}-selfsigned", self.name()), names::MAX_LABEL)
     }
 
     /// `<operator>-<subject>-<hash>`. The hash is over identity alone, so it is unique to this install and survives
     /// any upgrade.
     pub fn role_name(&self, subject: &str, purpose: &str) -> String {
         names::hashed(
-            &format!("{}-{subject}", self.name),
-            &[self.namespace, self.name, subject, purpose],
+            &format!("{}-{subject}", self.name()),
+            &[self.namespace(), self.name(), subject, purpose],
             names::MAX_LABEL,
         )
     }
+}
+
+fn record(resolved: &Resolved) -> Installed {
+    let csv = &resolved.bundle.csv;
+    let listed = resolved.entry.as_ref().map(|entry| &entry.bundle);
+    Installed {
+        package: Some(resolved.package().into()),
+        bundle: listed.map_or(&csv.name, |listed| &listed.name).clone(),
+        version: listed.map_or(&csv.version, |listed| &listed.version).clone(),
+        namespace: resolved.operator.namespace.clone(),
+        watch: resolved.watch.watch.clone(),
+    }
+}
+
+fn input_namespaces(config: &Config, resolved: &Resolved) -> Vec<Object> {
+    let shipped = resolved.bundle.objects.iter().filter(|object| object.is_namespace()).map(Object::name);
+    let names: BTreeSet<&str> = shipped.chain([resolved.operator.namespace.as_str()]).collect();
+    config.resources.iter().filter(|object| object.is_namespace() && names.contains(object.name())).cloned().collect()
 }
 
 fn supported_watch(resolved: &Resolved) -> Result<Watch> {

@@ -37,6 +37,13 @@ pub struct Bundle {
     pub max_openshift: Option<Minor>,
 }
 
+/// A run reads each bundle once, so there is no need to compare what two hold.
+impl PartialEq for Bundle {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
 impl Bundle {
     pub fn read(files: &Files, found: &mut Diagnostics) -> Option<Self> {
         let mut faults = Diagnostics::default();

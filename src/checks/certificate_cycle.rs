@@ -17,15 +17,15 @@ const OF_CERT_MANAGER: [(&str, &str); 4] = [
 ];
 
 pub fn check(cluster: &RenderedCluster, install: &Install, found: &mut Diagnostics) {
-    let written: &[(&str, &str)] = match install.certificates {
+    let written: &[(&str, &str)] = match &install.certificates {
         Certificates::CertManager(_) => &OF_CERT_MANAGER,
         Certificates::ServiceCa => &[SECRET],
         Certificates::Manual { .. } => return,
     };
-    let mut labels = cluster.namespace(install.namespace).map(Object::labels).cloned().unwrap_or_default();
-    labels.set("kubernetes.io/metadata.name", install.namespace);
+    let mut labels = cluster.namespace(install.namespace()).map(Object::labels).cloned().unwrap_or_default();
+    labels.set("kubernetes.io/metadata.name", install.namespace());
     let is_own = |hook: &&Node| {
-        install.csv.endpoints().any(|own| hook["clientConfig"]["service"]["name"].str() == own.service())
+        install.csv().endpoints().any(|own| hook["clientConfig"]["service"]["name"].str() == own.service())
     };
     for configuration in cluster.objects_of(install).filter(|object| object.kind().ends_with("WebhookConfiguration")) {
         for hook in configuration.body["webhooks"].items().iter().filter(is_own) {
@@ -41,7 +41,7 @@ pub fn check(cluster: &RenderedCluster, install: &Install, found: &mut Diagnosti
                     "the webhook {} must admit {} before its own certificate can be issued, so {} never starts",
                     hook["name"].str(),
                     listed(blocked),
-                    install.name
+                    install.name()
                 );
                 let help = "give this operator `certificates: {provider: manual}`, or patch the webhook to `failurePolicy: Ignore`";
                 found.add(Id::CertificateCycle, configuration.place.clone(), message, help);

@@ -33,7 +33,7 @@ impl<'a> RenderedCluster<'a> {
     pub fn objects_of(&self, install: &Install) -> impl Iterator<Item = &'a Object> {
         self.rendered
             .made_by
-            .get(install.name)
+            .get(install.name())
             .into_iter()
             .flatten()
             .filter_map(|identity| self.objects.get(identity).copied())
@@ -41,7 +41,7 @@ impl<'a> RenderedCluster<'a> {
 
     /// What is left of the objects that the bundle ships, so that `exclude` and `patches` are remedies.
     pub fn shipped_by(&self, install: &Install) -> impl Iterator<Item = &'a Object> {
-        let made = self.rendered.made_by.get(install.name);
+        let made = self.rendered.made_by.get(install.name());
         let identities = install.bundle.objects.iter().map(|object| render::shipped_identity(install, object));
         let left = identities.filter(move |identity| made.is_some_and(|made| made.binary_search(identity).is_ok()));
         left.filter_map(|identity| self.objects.get(&identity).copied())

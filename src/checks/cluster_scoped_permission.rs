@@ -17,8 +17,8 @@ pub fn check(cluster: &RenderedCluster, install: &Install, found: &mut Diagnosti
     let shipped = shipped.map(|crd| (crd.spec()["group"].str(), crd.spec()["names"]["plural"].str()));
     let cluster_scoped: HashSet<(&str, &str)> =
         schema::cluster_scoped().map(|(group, _, resource)| (group, resource)).chain(shipped).collect();
-    for (name, rules) in &install.csv.permissions {
-        let held = cluster.access.effective(Subject::Account { namespace: install.namespace, name }, &[]);
+    for (name, rules) in &install.csv().permissions {
+        let held = cluster.access.effective(Subject::Account { namespace: install.namespace(), name }, &[]);
         let is_void = |permission: &Permission| {
             let Target::Resource { group, resource, .. } = permission.target else { return false };
             let resource = resource.split('/').next().unwrap_or(resource);
@@ -34,7 +34,7 @@ pub fn check(cluster: &RenderedCluster, install: &Install, found: &mut Diagnosti
                 format!("a Role cannot give {name} access to these cluster-scoped resources: {}", listed(targets));
             found.add(
                 Id::ClusterScopedPermission,
-                install.csv.at(first),
+                install.csv().at(first),
                 message,
                 "if it needs them, watch all namespaces or add a ClusterRole to `resources`",
             );

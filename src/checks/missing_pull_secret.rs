@@ -6,10 +6,9 @@ use crate::install::Install;
 use crate::k8s::{image, pod};
 
 pub fn check(cluster: &RenderedCluster, install: &Install, found: &mut Diagnostics) {
-    let Some(listing) = install.resolved.entry.as_ref().and_then(|entry| entry.listing()) else { return };
+    let Some(catalog) = install.catalog.as_deref() else { return };
     let mut sources = cluster.config.servers.iter().map(|server| &server.source);
-    let is_its_catalog =
-        |name: &str, namespace: &str| listing.catalog == name || listing.catalog == format!("{namespace}/{name}");
+    let is_its_catalog = |name: &str, namespace: &str| catalog == name || catalog == format!("{namespace}/{name}");
     let Some(source) = sources.find(|source| is_its_catalog(source.name(), source.namespace())) else { return };
     let secrets: Vec<&str> = source.spec()["secrets"].strings().filter(|secret| !secret.is_empty()).collect();
     let catalog_image = source.spec()["image"].str();
@@ -29,7 +28,7 @@ pub fn check(cluster: &RenderedCluster, install: &Install, found: &mut Diagnosti
             );
             let help = format!(
                 "put the Secret in {}, and set `imagePullSecrets: [{}]` for this operator; ignore this if the nodes have the login",
-                install.namespace,
+                install.namespace(),
                 listed(&secrets)
             );
             found.add(Id::MissingPullSecret, source.at(&source.spec()["secrets"]), message, help);

@@ -6,8 +6,8 @@ use crate::diagnostic::{Diagnostics, Id, listed};
 use crate::install::Install;
 
 pub fn check(cluster: &RenderedCluster, install: &Install, found: &mut Diagnostics) {
-    let Some(namespace) = cluster.namespace(install.namespace) else { return };
-    let template = install.csv.namespace_template();
+    let Some(namespace) = cluster.namespace(install.namespace()) else { return };
+    let template = install.csv().namespace_template();
     // A label with another value is the user's own choice.
     let is_missing = |key: &str| {
         namespace.labels().get(key).is_none()
@@ -18,8 +18,8 @@ pub fn check(cluster: &RenderedCluster, install: &Install, found: &mut Diagnosti
     if !missing.is_empty() {
         let message = format!(
             "{} asks for labels that the Namespace {} lacks: {}",
-            install.name,
-            install.namespace,
+            install.name(),
+            install.namespace(),
             listed(missing)
         );
         let help = "add a Namespace with them to the input, as `olmrender init` does";

@@ -29,11 +29,11 @@ pub fn rule_that_needs_olm(csv: &Csv) -> Option<&Node> {
 }
 
 pub fn check(_: &RenderedCluster, install: &Install, found: &mut Diagnostics) {
-    if let Some(rule) = rule_that_needs_olm(install.csv) {
-        let message = format!("{} may create Subscriptions or CSVs, which do nothing without OLM", install.name);
+    if let Some(rule) = rule_that_needs_olm(install.csv()) {
+        let message = format!("{} may create Subscriptions or CSVs, which do nothing without OLM", install.name());
         found.add(
             Id::NeedsOlm,
-            install.csv.at(rule),
+            install.csv().at(rule),
             message,
             "if it installs other operators, leave it to OLM with `manage: olm`",
         );

@@ -28,13 +28,13 @@ fn secret_of(object: &Object) -> Option<&str> {
 
 pub fn check(cluster: &RenderedCluster, install: &Install, found: &mut Diagnostics) {
     let is_provided = !matches!(install.certificates, Certificates::Manual { .. });
-    let generated: BTreeSet<String> = install.csv.endpoints().filter(|_| is_provided).map(Endpoint::secret).collect();
+    let generated: BTreeSet<String> = install.csv().endpoints().filter(|_| is_provided).map(Endpoint::secret).collect();
     let shipped = &install.bundle.objects;
     let expected: BTreeSet<&str> =
         shipped.iter().filter_map(secret_of).chain(generated.iter().map(String::as_str)).collect();
     let is_made = |secret: &str| {
         let mut all = cluster.objects_of(install).chain(&cluster.config.resources);
-        all.any(|object| secret_of(object) == Some(secret) && [install.namespace, ""].contains(&object.namespace()))
+        all.any(|object| secret_of(object) == Some(secret) && [install.namespace(), ""].contains(&object.namespace()))
     };
     // Leaving out a shipped Secret is how users supply their own.
     let is_left_to_user =
@@ -61,7 +61,8 @@ pub fn check(cluster: &RenderedCluster, install: &Install, found: &mut Diagnosti
                 "{} takes its CA from the Certificate {namespace}/{name}, which is moved or left out",
                 object.identity()
             );
-            let help = format!("patch `cert-manager.io/inject-ca-from` to name a Certificate in {}", install.namespace);
+            let help =
+                format!("patch `cert-manager.io/inject-ca-from` to name a Certificate in {}", install.namespace());
             found.add(Id::OrphanedReference, object.place.clone(), message, help);
         }
     }
@@ -75,7 +76,7 @@ fn check_issuer(cluster: &RenderedCluster, install: &Install, certificate: &Obje
     let is_shipped =
         install.bundle.objects.iter().any(|other| other.is("cert-manager.io", "Issuer") && other.name() == name);
     let was_expected = is_shipped || name == install.issuer_name();
-    if was_expected && cluster.get("cert-manager.io", "Issuer", install.namespace, name).is_none() {
+    if was_expected && cluster.get("cert-manager.io", "Issuer", install.namespace(), name).is_none() {
         let message = format!("{} is issued by the Issuer {name}, which is left out", certificate.identity());
         let help = "keep the Issuer, or name your own in `certificates.issuerRef`";
         found.add(Id::OrphanedReference, certificate.place.clone(), message, help);

@@ -9,11 +9,11 @@ use crate::k8s::rbac::{Subject, expand};
 use crate::render::is_dropped;
 
 pub fn check(cluster: &RenderedCluster, install: &Install, found: &mut Diagnostics) {
-    let csv = install.csv;
+    let csv = install.csv();
     let sections =
         [(&csv.permissions, install.permission_scopes()), (&csv.cluster_permissions, BTreeSet::from([None]))];
     for name in csv.accounts().collect::<BTreeSet<_>>() {
-        let held = cluster.access.effective(Subject::Account { namespace: install.namespace, name }, &[]);
+        let held = cluster.access.effective(Subject::Account { namespace: install.namespace(), name }, &[]);
         for (section, scopes) in &sections {
             for rule in section.get(name).into_iter().flatten() {
                 let mut needed = scopes.iter().flat_map(|scope| expand(rule, *scope));
@@ -22,7 +22,9 @@ pub fn check(cluster: &RenderedCluster, install: &Install, found: &mut Diagnosti
                 let scope = missing.namespace.map_or("cluster-wide".into(), |namespace| format!("in {namespace}"));
                 let message = format!(
                     "{name} of {} cannot {} {} {scope}, which its CSV needs",
-                    install.name, missing.verb, missing.target
+                    install.name(),
+                    missing.verb,
+                    missing.target
                 );
                 let help =
                     "undo the `exclude` or patch that took it away; `rbac.drop` takes a permission away on purpose";

@@ -18,7 +18,7 @@ fn domain(group: &str) -> &str {
 }
 
 pub fn check(_: &RenderedCluster, install: &Install, found: &mut Diagnostics) {
-    let csv = install.csv;
+    let csv = install.csv();
     let mut apis: BTreeSet<String> = install.bundle.crds().map(|crd| crd.name().into()).collect();
     if may_create(csv.rules(), "apiextensions.k8s.io", &["customresourcedefinitions"]) {
         let domains: BTreeSet<&str> = csv.owned_apis().map(|api| domain(&api.group)).collect();
@@ -40,7 +40,7 @@ pub fn check(_: &RenderedCluster, install: &Install, found: &mut Diagnostics) {
         let all = apis.into_iter().collect::<Vec<_>>().join(", ");
         let message = format!(
             "{} may install APIs that it does not own, so admin, edit and view get no access to them: {all}",
-            install.name
+            install.name()
         );
         found.add(
             Id::RuntimeApi,

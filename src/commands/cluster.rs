@@ -190,7 +190,7 @@ impl Cluster {
         let rendered = render::render(config, &installs, &digests, found);
         checks::render(config, &installs, &rendered, depth, found);
         self.settle(found)?;
-        let owner = self.owner(installs.first().filter(|_| self.ad_hoc).map_or(&config.name, |install| install.name));
+        let owner = self.owner(installs.first().filter(|_| self.ad_hoc).map_or(&config.name, |install| install.name()));
         let is_preview = purpose != Purpose::Stream && role != Role::Target;
         let lock_is_withheld = is_preview && resolution.lock_changes && self.would_move_own_directory(&resolution);
         resolution.lock_changes &= !lock_is_withheld;

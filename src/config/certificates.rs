@@ -6,7 +6,7 @@ use super::located::Located;
 use super::spec::{self, IssuerRef, Platform, Provider};
 use crate::diagnostic::{Diagnostics, Result};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Certificates {
     /// With no issuer, each operator gets a self-signed one.
     CertManager(Option<IssuerRef>),

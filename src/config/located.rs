@@ -13,7 +13,7 @@ use crate::diagnostic::{Diagnostic, Id, Place, Pos};
 use crate::yaml::{Node, Value};
 
 /// A value, and where the user wrote it.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Located<T> {
     pub value: T,
     pub place: Place,

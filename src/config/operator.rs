@@ -11,7 +11,7 @@ use crate::diagnostic::{Diagnostics, Place, listed};
 use crate::version::Range;
 use crate::yaml::Node;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Operator {
     pub name: String,
     pub namespace: String,
@@ -26,7 +26,7 @@ pub struct Operator {
 }
 
 /// What the user has said about an operator, beyond where it comes from and where it runs.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Settings {
     /// Each is a Subscription's `config`. They apply in order.
     pub configs: Vec<Node>,
@@ -44,7 +44,7 @@ pub struct Settings {
     pub patches: Vec<Located<Patch>>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Source {
     Bundle(Located<Location>),
     Package(Request),
@@ -58,7 +58,7 @@ pub enum Location {
 }
 
 /// A package to look up.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Request {
     pub package: String,
     /// Names of the catalogs to look in.

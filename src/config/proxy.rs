@@ -9,7 +9,7 @@ pub const PROXY_VARIABLES: [&str; 3] = ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"]
 
 const KEYS: [&str; 3] = ["httpProxy", "httpsProxy", "noProxy"];
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Proxy {
     /// Names and values, less those that are empty.
     pub variables: Vec<(&'static str, String)>,

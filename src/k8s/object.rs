@@ -8,7 +8,7 @@ use compact_str::CompactString;
 use crate::diagnostic::{Id, Place, Result};
 use crate::yaml::{self, Node, map};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Object {
     pub body: Node,
     pub place: Place,
@@ -16,7 +16,7 @@ pub struct Object {
     prepared: Option<Arc<PreparedSpec>>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 struct PreparedSpec {
     /// What patches see.
     as_read: Node,

@@ -12,8 +12,8 @@ use crate::yaml::{Node, map};
 /// Arranges for the Secret of this Service to exist.
 pub fn issue(install: &Install, endpoint: &Endpoint, service: &mut Object, draft: &mut Draft) {
     let secret = endpoint.secret();
-    let namespace = install.namespace;
-    match install.certificates {
+    let namespace = install.namespace();
+    match &install.certificates {
         Certificates::CertManager(issuer) => {
             let issuer = if let Some(issuer) = issuer {
                 let fields =
@@ -42,9 +42,10 @@ pub fn issue(install: &Install, endpoint: &Endpoint, service: &mut Object, draft
 /// Makes a webhook configuration, CRD or APIService trust the certificate of this endpoint.
 pub fn trust(install: &Install, client: &mut Object, endpoint: &Endpoint) {
     client.retain_annotations(|key| !gitops::starts_with_any(key, &gitops::CA_INJECTORS));
-    match install.certificates {
+    match &install.certificates {
         Certificates::CertManager(_) => {
-            client.annotate("cert-manager.io/inject-ca-from", &format!("{}/{}", install.namespace, endpoint.secret()));
+            client
+                .annotate("cert-manager.io/inject-ca-from", &format!("{}/{}", install.namespace(), endpoint.secret()));
         }
         Certificates::ServiceCa => client.annotate("service.beta.openshift.io/inject-cabundle", "true"),
         Certificates::Manual { ca_bundle } => {

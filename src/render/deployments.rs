@@ -10,8 +10,8 @@ use crate::k8s::pod;
 use crate::yaml::{Node, map};
 
 pub fn deployments(install: &Install, draft: &mut Draft) {
-    for entry in &install.csv.deployments {
-        let values = map! { "name" => &entry.name, "namespace" => install.namespace, "labels" => &entry.labels };
+    for entry in &install.csv().deployments {
+        let values = map! { "name" => &entry.name, "namespace" => install.namespace(), "labels" => &entry.labels };
         let Some(mut deployment) = draft.make("deployment", &values, &entry.place) else { continue };
         let mut spec = entry.spec.clone();
         spec.overlay(deployment.spec());
@@ -26,17 +26,17 @@ pub fn deployments(install: &Install, draft: &mut Draft) {
 
 /// Operators read these through the downward API.
 fn pod_annotations(install: &Install, template: &Node) -> Node {
-    let mut annotations = install.csv.annotations.clone();
+    let mut annotations = install.csv().annotations.clone();
     // Differs from OLM: the examples are up to 70 KB that only a console shows.
     annotations.retain(|key, _| {
         let path = format!("metadata.annotations['{key}']");
         let reads = |node: &Node| node.any_text(&|text| text == "metadata.annotations" || text == path);
         !key.starts_with("alm-examples") || reads(template) || install.operator.settings.configs.iter().any(reads)
     });
-    annotations.set("olm.operatorNamespace", install.namespace);
+    annotations.set("olm.operatorNamespace", install.namespace());
     annotations.set("olm.targetNamespaces", install.watched().join(","));
-    match install.group {
-        Some(group) => annotations.set("olm.operatorGroup", &group.name),
+    match &install.group {
+        Some(group) => annotations.set("olm.operatorGroup", group),
         None => _ = annotations.remove("olm.operatorGroup"),
     }
     annotations
@@ -56,7 +56,7 @@ fn make_keys_unique(install: &Install, pod: &mut Node, found: &mut Diagnostics) 
                 continue;
             };
             let message = format!("{} is in `{list}` twice; this later entry wins", key(item));
-            found.add(Id::DuplicateEntry, install.csv.at(item), message, advice::LIVE_WITH);
+            found.add(Id::DuplicateEntry, install.csv().at(item), message, advice::LIVE_WITH);
             kept[position].clone_from(item);
             pod::follow_references(&mut kept, position);
         }
@@ -76,7 +76,7 @@ fn make_keys_unique(install: &Install, pod: &mut Node, found: &mut Diagnostics) 
 
 /// OLM parity: this comes after the Subscription's `config`, which cannot override it.
 pub fn condition_name(install: &Install, draft: &mut Draft) {
-    let variable = map! { "name" => "OPERATOR_CONDITION_NAME", "value" => &install.csv.name };
+    let variable = map! { "name" => "OPERATOR_CONDITION_NAME", "value" => &install.csv().name };
     draft.each_deployment(install, |deployment| {
         for container in deployment.body.make_path(&["spec", "template", "spec"]).each_mut("containers") {
             pod::upsert(container.make("env"), "name", &variable);

@@ -42,12 +42,12 @@ impl<'a> Draft<'a> {
 
     /// Calls `change` on each of the CSV's Deployments, but not on one that the bundle ships as an object.
     pub fn each_deployment(&mut self, install: &Install, mut change: impl FnMut(&mut Object)) {
-        for entry in &install.csv.deployments {
+        for entry in &install.csv().deployments {
             self.deployment(install, &entry.name).map(&mut change);
         }
     }
 
     pub fn deployment(&mut self, install: &Install, name: &str) -> Option<&mut Object> {
-        self.objects.get_mut(&Identity::new("apps", "Deployment", install.namespace, name))
+        self.objects.get_mut(&Identity::new("apps", "Deployment", install.namespace(), name))
     }
 }

@@ -44,9 +44,9 @@ fn account_names<'a>(draft: &'a Draft) -> BTreeSet<&'a str> {
     draft.objects.values().filter_map(pod::account_of).collect()
 }
 
-fn accounts<'a>(entry: &DroppedRule, install: &Install<'a>, draft: &'a Draft) -> BTreeSet<Subject<'a>> {
-    let names = account_names(draft).into_iter().chain(install.csv.accounts()).filter(|name| is_for(entry, name));
-    names.map(|name| Subject::Account { namespace: install.namespace, name }).collect()
+fn accounts<'a>(entry: &DroppedRule, install: &'a Install, draft: &'a Draft) -> BTreeSet<Subject<'a>> {
+    let names = account_names(draft).into_iter().chain(install.csv().accounts()).filter(|name| is_for(entry, name));
+    names.map(|name| Subject::Account { namespace: install.namespace(), name }).collect()
 }
 
 /// Whether one request could be both named by the entry, with these of its resources, and granted by the permission.
@@ -83,7 +83,7 @@ fn unmatched(entry: &Located<DroppedRule>, install: &Install, draft: &Draft) -> 
     } else {
         "correct or remove it; with the entry taken out, `olmrender permissions` lists what is granted".into()
     };
-    let message = format!("{} is not granted {} on {}", install.name, listed(&entry.verbs), listed(&missed));
+    let message = format!("{} is not granted {} on {}", install.name(), listed(&entry.verbs), listed(&missed));
     match (matched.is_empty(), missed.is_empty()) {
         (true, _) => Some(Id::NoMatch.at(entry.place.clone(), format!("this entry matches nothing: {message}"), help)),
         (false, false) => Some(Id::IgnoredSetting.at(entry.place.clone(), message, help)),

@@ -11,7 +11,7 @@ use crate::k8s::rbac::USER_ROLES;
 use crate::yaml::{Node, map};
 
 pub fn roles(group: &Group, installs: &[Install], draft: &mut Draft) {
-    let members = installs.iter().filter(|install| install.namespace == group.namespace);
+    let members = installs.iter().filter(|install| install.namespace() == group.namespace);
     let apis: Vec<_> = members.flat_map(user_roles::apis).collect();
     for level in USER_ROLES {
         let labels: BTreeSet<String> = apis.iter().map(|api| api.group_label(level)).collect();

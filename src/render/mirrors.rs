@@ -8,7 +8,7 @@ use crate::k8s::{Object, pod};
 use crate::yaml::Node;
 
 pub fn apply(install: &Install, draft: &mut Draft) {
-    draft.objects.values_mut().for_each(|object| rewrite(object, &install.config.mirrors));
+    draft.objects.values_mut().for_each(|object| rewrite(object, &install.mirrors));
 }
 
 /// What is not sure to be an image stays as it is, for the rule `unmirrored-image` to name.

@@ -9,8 +9,9 @@ use crate::k8s::{Identity, Object, stored};
 use crate::yaml::{Node, map};
 
 pub fn generated(install: &Install, draft: &mut Draft) {
-    if install.create_namespace && !draft.objects.contains_key(&Identity::new("", "Namespace", "", install.namespace)) {
-        draft.generate("namespace", &map! { "name" => install.namespace }, &install.operator.place);
+    if install.create_namespace && !draft.objects.contains_key(&Identity::new("", "Namespace", "", install.namespace()))
+    {
+        draft.generate("namespace", &map! { "name" => install.namespace() }, &install.operator.place);
     }
 }
 
@@ -18,17 +19,17 @@ pub fn generated(install: &Install, draft: &mut Draft) {
 pub fn of_input(install: &Install, draft: &mut Draft) {
     let mut targets = install.operator.settings.patches.iter().filter_map(|patch| patch.target.as_ref());
     if targets.any(|target| target.kind.as_deref() == Some("Namespace")) {
-        draft.objects.extend(in_input(install.config, install.namespace).map(|own| (own.identity(), own)));
+        draft.objects.extend(in_input(&install.input_namespaces, install.namespace()).map(|own| (own.identity(), own)));
     }
     for drafted in draft.objects.values_mut().filter(|object| object.is_namespace()) {
-        if let Some(namespace) = in_input(install.config, drafted.name()) {
+        if let Some(namespace) = in_input(&install.input_namespaces, drafted.name()) {
             *drafted = namespace;
         }
     }
 }
 
-fn in_input(config: &Config, name: &str) -> Option<Object> {
-    let mut namespace = config.resources.iter().find(|object| object.is_namespace() && object.name() == name)?.clone();
+fn in_input(input: &[Object], name: &str) -> Option<Object> {
+    let mut namespace = input.iter().find(|object| object.is_namespace() && object.name() == name)?.clone();
     gitops::clean(&mut namespace, Author::User);
     // What there is to say of it is said once, where it passes through.
     prune_guards::guard_input(&mut namespace, &mut Diagnostics::default());
@@ -42,7 +43,7 @@ pub fn join(config: &Config, first: &Object, second: &Object) -> Option<Node> {
     if second.body == bare.body {
         return Some(first.body.clone());
     }
-    let mut base = in_input(config, first.name()).unwrap_or(bare);
+    let mut base = in_input(&config.resources, first.name()).unwrap_or(bare);
     stored::normalize(&mut base);
     merge(&base.body, &first.body, &second.body)
 }

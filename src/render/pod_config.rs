@@ -22,8 +22,7 @@ pub fn proxy(install: &Install, draft: &mut Draft) {
     if own.any(|variable| PROXY_VARIABLES.contains(&variable["name"].str())) {
         return;
     }
-    let variables =
-        install.config.proxy.variables.iter().map(|(name, value)| map! { "name" => *name, "value" => value });
+    let variables = install.proxy.variables.iter().map(|(name, value)| map! { "name" => *name, "value" => value });
     let config = map! { "env" => Node::list(variables) };
     draft.each_deployment(install, |deployment| configure(deployment, &config));
 }
@@ -92,7 +91,7 @@ fn affinity(pod: &mut Node, config: &Node) {
 
 /// A variable that the user replaces keeps the bundle's place in the list, which may be ahead of one that it refers to.
 pub fn order_variables(install: &Install, draft: &mut Draft) {
-    let templates = install.csv.deployments.iter().map(|entry| &entry.spec["template"]);
+    let templates = install.csv().deployments.iter().map(|entry| &entry.spec["template"]);
     let of_bundle: Vec<&Node> =
         templates.flat_map(pod::containers).flat_map(|container| container["env"].items()).collect();
     draft.each_deployment(install, |deployment| {

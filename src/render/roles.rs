@@ -29,7 +29,7 @@ pub fn account_subjects<'a>(install: &Install, accounts: impl IntoIterator<Item 
     Node::list(
         accounts
             .into_iter()
-            .map(|name| map! { "kind" => "ServiceAccount", "name" => name, "namespace" => install.namespace }),
+            .map(|name| map! { "kind" => "ServiceAccount", "name" => name, "namespace" => install.namespace() }),
     )
 }
 
@@ -69,7 +69,7 @@ pub fn grant(draft: &mut Draft, name: &str, namespace: Option<&str>, rules: &Nod
 }
 
 pub fn cluster_permissions(install: &Install, draft: &mut Draft) {
-    for (account, rules) in &install.csv.cluster_permissions {
+    for (account, rules) in &install.csv().cluster_permissions {
         let name = install.role_name(account, "clusterPermissions");
         grant(
             draft,
@@ -77,7 +77,7 @@ pub fn cluster_permissions(install: &Install, draft: &mut Draft) {
             None,
             &Node::list(rules),
             &account_subjects(install, [account.as_str()]),
-            &install.csv.place,
+            &install.csv().place,
         );
     }
 }
@@ -88,7 +88,7 @@ pub fn permissions(install: &Install, draft: &mut Draft) {
     if everywhere && already_granted(install, draft) {
         return;
     }
-    for (account, rules) in &install.csv.permissions {
+    for (account, rules) in &install.csv().permissions {
         let mut rules = rules.clone();
         if everywhere {
             rules.push(rule("", "namespaces", None, &["get", "list", "watch"]));
@@ -97,7 +97,7 @@ pub fn permissions(install: &Install, draft: &mut Draft) {
                 let message = "this rule is left out, since a Role cannot grant a URL";
                 draft.found.add(
                     Id::InvalidRule,
-                    install.csv.at(&rule),
+                    install.csv().at(&rule),
                     message,
                     "if the operator needs it, grant it with a ClusterRole in `resources`",
                 );
@@ -107,15 +107,15 @@ pub fn permissions(install: &Install, draft: &mut Draft) {
         let rules = Node::list(rules);
         let subjects = account_subjects(install, [account.as_str()]);
         for namespace in install.permission_scopes() {
-            grant(draft, &name, namespace, &rules, &subjects, &install.csv.place);
+            grant(draft, &name, namespace, &rules, &subjects, &install.csv().place);
         }
     }
 }
 
 fn already_granted(install: &Install, draft: &Draft) -> bool {
     let access = Access::new(draft.objects.values());
-    install.csv.permissions.iter().all(|(name, rules)| {
-        let held = access.effective(Subject::Account { namespace: install.namespace, name }, &[]);
+    install.csv().permissions.iter().all(|(name, rules)| {
+        let held = access.effective(Subject::Account { namespace: install.namespace(), name }, &[]);
         rules.iter().flat_map(|rule| expand(rule, None)).all(|permission| held.allows(permission))
     })
 }
@@ -124,12 +124,12 @@ pub fn operator_condition(install: &Install, draft: &mut Draft) {
     if !install.operator_condition {
         return;
     }
-    let csv = install.csv;
+    let csv = install.csv();
     let running = csv.deployments.iter().map(|entry| pod::account(&entry.spec["template"]));
     let accounts: BTreeSet<&str> = csv.accounts().chain(running).collect();
     let values = map! {
         "name" => &csv.name,
-        "namespace" => install.namespace,
+        "namespace" => install.namespace(),
         "deployments" => Node::list(csv.deployments.iter().map(|entry| &entry.name)),
         "accounts" => Node::list(accounts.iter().copied()),
     };
@@ -137,5 +137,5 @@ pub fn operator_condition(install: &Install, draft: &mut Draft) {
     let rules =
         Node::list([rule("operators.coreos.com", "operatorconditions", Some(&csv.name), &["get", "update", "patch"])]);
     let name = install.role_name("condition", "operatorCondition");
-    grant(draft, &name, Some(install.namespace), &rules, &account_subjects(install, accounts), &csv.place);
+    grant(draft, &name, Some(install.namespace()), &rules, &account_subjects(install, accounts), &csv.place);
 }

@@ -20,7 +20,7 @@ const CERTIFICATE_MOUNTS: [(&str, &str, &str); 2] = [
 /// A `ServiceReference` to an endpoint.
 pub fn reference(install: &Install, endpoint: &Endpoint, path: Option<&str>) -> Node {
     let mut reference =
-        map! { "name" => endpoint.service(), "namespace" => install.namespace, "port" => endpoint.port };
+        map! { "name" => endpoint.service(), "namespace" => install.namespace(), "port" => endpoint.port };
     if let Some(path) = path {
         reference.set("path", path);
     }
@@ -29,7 +29,7 @@ pub fn reference(install: &Install, endpoint: &Endpoint, path: Option<&str>) -> 
 
 pub fn services(install: &Install, draft: &mut Draft) {
     let mut by_deployment: BTreeMap<&str, Vec<&Endpoint>> = BTreeMap::new();
-    for endpoint in install.csv.endpoints() {
+    for endpoint in install.csv().endpoints() {
         by_deployment.entry(&endpoint.deployment).or_default().push(endpoint);
     }
     for (name, endpoints) in by_deployment {
@@ -45,7 +45,7 @@ pub fn services(install: &Install, draft: &mut Draft) {
         let selector = Some(&deployment.spec()["selector"]["matchLabels"]).filter(|labels| !labels.is_empty());
         let selector = selector.unwrap_or(&deployment.spec()["template"]["metadata"]["labels"]).clone();
         let ports = ports(&endpoints, draft.found);
-        let values = map! { "name" => first.service(), "namespace" => install.namespace, "selector" => selector, "ports" => ports };
+        let values = map! { "name" => first.service(), "namespace" => install.namespace(), "selector" => selector, "ports" => ports };
         let Some(mut object) = draft.make("service", &values, &place) else { continue };
         if let Some(shipped) = draft.objects.remove(&object.identity()) {
             merge(&mut object, &shipped);
@@ -114,10 +114,10 @@ fn authorize(install: &Install, account: &str, endpoint: &Endpoint, draft: &mut 
     let place = &endpoint.place;
     let subjects = roles::account_subjects(install, [account]);
     let name = |purpose: &str| {
-        names::hashed(&format!("{service}-{purpose}"), &[install.namespace, service, purpose], names::MAX_LABEL)
+        names::hashed(&format!("{service}-{purpose}"), &[install.namespace(), service, purpose], names::MAX_LABEL)
     };
     let read_secret = Node::list([roles::rule("", "secrets", Some(&endpoint.secret()), &["get"])]);
-    roles::grant(draft, &name("cert"), Some(install.namespace), &read_secret, &subjects, place);
+    roles::grant(draft, &name("cert"), Some(install.namespace()), &read_secret, &subjects, place);
     roles::bind(draft, &name("auth-delegator"), None, ("ClusterRole", "system:auth-delegator"), &subjects, place);
     let reader = ("Role", "extension-apiserver-authentication-reader");
     roles::bind(draft, &name("auth-reader"), Some("kube-system"), reader, &subjects, place);

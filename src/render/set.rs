@@ -64,12 +64,12 @@ pub fn render(
     }
     set.add(folder::RESOURCES, resources, found);
     for (install, objects) in installs.iter().zip(parallel::reporting(installs, found, super::operator)) {
-        rendered.made_by.insert(install.name.into(), objects.iter().map(Object::identity).collect());
-        set.add(install.name, objects, found);
+        rendered.made_by.insert(install.name().into(), objects.iter().map(Object::identity).collect());
+        set.add(install.name(), objects, found);
     }
     let mut waves: BTreeMap<String, &str> = installs
         .iter()
-        .filter_map(|install| Some((install.name.into(), install.operator.settings.sync_wave.as_deref()?)))
+        .filter_map(|install| Some((install.name().into(), install.operator.settings.sync_wave.as_deref()?)))
         .collect();
     for (server, objects) in config.servers.iter().zip(catalog_server::all(config, digests, found)) {
         let folder = format!("{}{}", folder::CATALOG_PREFIX, server.source.name());
@@ -85,7 +85,7 @@ pub fn render(
     }
 
     // An operator keeps its folder even when all of its objects are shared: losing the folder means uninstalling.
-    rendered.folders.extend(installs.iter().map(|install| (install.name.to_owned(), Vec::new())));
+    rendered.folders.extend(installs.iter().map(|install| (install.name().to_owned(), Vec::new())));
     for mut placed in set.objects.into_values() {
         // What is shared, a Namespace included, is in another folder and takes nobody's wave.
         if let Some(wave) = waves.get(&placed.folder).filter(|_| placed.object.annotations().get(SYNC_WAVE).is_none()) {
@@ -93,7 +93,8 @@ pub fn render(
         }
         rendered.folders.entry(placed.folder).or_default().push(placed.object);
     }
-    let of_operators = installs.iter().map(|install| (install.name.into(), Contents::Operator(Some(install.record()))));
+    let of_operators =
+        installs.iter().map(|install| (install.name().into(), Contents::Operator(Some(install.record.clone()))));
     let others = rendered.folders.keys().filter_map(|name| Some((name.clone(), Contents::reserved(name)?)));
     rendered.inventory.folders = of_operators.chain(others).collect();
     rendered
@@ -105,14 +106,14 @@ fn warn_of_late_shared_objects(installs: &[Install], rendered: &Rendered, set: &
         let Some(wave) = install.operator.settings.sync_wave.as_ref().filter(|wave| wave.starts_with('-')) else {
             continue;
         };
-        let placed = rendered.made_by[install.name].iter().filter_map(|identity| set.objects.get(identity));
+        let placed = rendered.made_by[install.name()].iter().filter_map(|identity| set.objects.get(identity));
         let mut late = placed
             .filter(|placed| placed.folder == folder::SHARED && placed.object.annotations().get(SYNC_WAVE).is_none());
         if let Some(Placed { object, .. }) = late.next() {
             let message =
-                format!("{} syncs in wave {wave}, before {}, which it shares", install.name, object.identity());
+                format!("{} syncs in wave {wave}, before {}, which it shares", install.name(), object.identity());
             let help = "move the operator to wave 0 or later, or patch the same wave onto every copy of what is shared";
-            found.about(install.name, |found| {
+            found.about(install.name(), |found| {
                 found.add(Id::IgnoredSetting, install.operator.place.clone(), message, help);
             });
         }

@@ -21,14 +21,14 @@ pub fn objects(install: &Install, draft: &mut Draft) {
 /// A shipped object in the install namespace, if its kind has one.
 fn placed(install: &Install, object: &Object) -> Object {
     let mut object = object.clone();
-    if is_namespaced(&object, install.bundle) {
-        object.body.make("metadata").set("namespace", install.namespace);
+    if is_namespaced(&object, &install.bundle) {
+        object.body.make("metadata").set("namespace", install.namespace());
     }
     object
 }
 
 pub fn identity(install: &Install, object: &Object) -> Identity {
-    let namespace = if is_namespaced(object, install.bundle) { install.namespace } else { "" };
+    let namespace = if is_namespaced(object, &install.bundle) { install.namespace() } else { "" };
     Identity::new(object.group(), object.kind(), namespace, object.name())
 }
 
@@ -49,9 +49,9 @@ fn is_namespaced(object: &Object, bundle: &Bundle) -> bool {
 fn complete_subjects(install: &Install, binding: &mut Object, draft: &mut Draft) {
     for subject in binding.body.each_mut("subjects") {
         if subject["kind"].str() == "ServiceAccount" && subject["namespace"].is_empty() {
-            subject.set("namespace", install.namespace);
+            subject.set("namespace", install.namespace());
             let message =
-                format!("the subject {} has no namespace, and is given {}", subject["name"].str(), install.namespace);
+                format!("the subject {} has no namespace, and is given {}", subject["name"].str(), install.namespace());
             draft.found.add(
                 Id::CorrectedField,
                 binding.place.at(subject.pos),

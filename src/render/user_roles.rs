@@ -65,9 +65,9 @@ pub fn apis<'a>(install: &'a Install) -> Vec<UserApi<'a>> {
             place: api.place.clone(),
         })
     };
-    let crds = install.csv.owned_crds.iter().map(|api| owned(api, true));
+    let crds = install.csv().owned_crds.iter().map(|api| owned(api, true));
     let services =
-        install.csv.owned_services.iter().filter(|api| !api.resource.is_empty()).map(|api| owned(api, false));
+        install.csv().owned_services.iter().filter(|api| !api.resource.is_empty()).map(|api| owned(api, false));
     crds.chain(services).chain(install.operator.settings.access.apis.iter().filter_map(at_run_time)).collect()
 }
 
@@ -113,7 +113,7 @@ pub fn grants(install: &Install, draft: &mut Draft) {
     for (level, scopes) in levels {
         let rules = grant_rules(install, level);
         if rules.is_empty() {
-            let message = format!("{} has no API to grant", install.name);
+            let message = format!("{} has no API to grant", install.name());
             draft.found.add(
                 Id::NoMatch,
                 place.clone(),

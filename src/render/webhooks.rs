@@ -21,7 +21,7 @@ const SETTINGS: [&str; 8] = [
 ];
 
 pub fn webhooks(install: &Install, draft: &mut Draft) {
-    for webhook in &install.csv.webhooks {
+    for webhook in &install.csv().webhooks {
         let result = match webhook.kind {
             WebhookKind::Validating => admission(install, webhook, "ValidatingWebhookConfiguration", draft),
             WebhookKind::Mutating => admission(install, webhook, "MutatingWebhookConfiguration", draft),
@@ -32,7 +32,7 @@ pub fn webhooks(install: &Install, draft: &mut Draft) {
 }
 
 fn invalid(install: &Install, node: &Node, message: String, help: &str) -> Result<()> {
-    Err(Id::InvalidWebhook.at(install.csv.at(node), message, help))
+    Err(Id::InvalidWebhook.at(install.csv().at(node), message, help))
 }
 
 fn admission(install: &Install, hook: &Webhook, kind: &str, draft: &mut Draft) -> Result<()> {
@@ -60,7 +60,7 @@ fn admission(install: &Install, hook: &Webhook, kind: &str, draft: &mut Draft) -
     let values = map! {
         "kind" => kind,
         // Mutating webhooks run in the order of these names, so they start as OLM's do.
-        "name" => names::hashed(webhook, &[install.namespace, install.name, webhook], names::MAX_SUBDOMAIN),
+        "name" => names::hashed(webhook, &[install.namespace(), install.name(), webhook], names::MAX_SUBDOMAIN),
         "webhook" => webhook,
         "service" => serving::reference(install, endpoint, hook.path.as_deref()),
         "watched" => Node::list(install.watched()),
@@ -89,7 +89,7 @@ fn forbidden(rule: &Node) -> Option<&'static str> {
 
 fn conversion(install: &Install, hook: &Webhook, draft: &mut Draft) -> Result<()> {
     let Webhook { endpoint, body: definition, .. } = hook;
-    let csv = install.csv;
+    let csv = install.csv();
     if csv.install_modes.iter().any(|mode| *mode != InstallMode::All) {
         let message = format!("{} has a conversion webhook, but supports more than AllNamespaces", csv.name);
         return invalid(
@@ -129,7 +129,7 @@ fn conversion(install: &Install, hook: &Webhook, draft: &mut Draft) -> Result<()
 }
 
 pub fn api_services(install: &Install, draft: &mut Draft) {
-    for api in &install.csv.owned_services {
+    for api in &install.csv().owned_services {
         let endpoint = &api.endpoint;
         let values = map! { "group" => &api.group, "version" => &api.version, "service" => serving::reference(install, endpoint, None) };
         let result = add_client(install, "api-service", &values, endpoint, draft);

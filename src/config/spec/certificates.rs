@@ -24,7 +24,7 @@ pub enum Provider {
     Manual,
 }
 
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct IssuerRef {
     pub name: String,

@@ -77,7 +77,7 @@ pub enum Manager {
 }
 
 /// A word, or a list of namespaces.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Namespaces {
     All,
     Own,
@@ -122,7 +122,7 @@ impl<'de> Visitor<'de> for WordOrList {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Access {
     /// Whether the built-in admin, edit and view roles gain the APIs. Default: true.
@@ -140,7 +140,7 @@ pub struct Rbac {
     pub drop: Vec<Located<DroppedRule>>,
 }
 
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct DroppedRule {
     /// `""` is the core group, and `*` is every group.
@@ -154,7 +154,7 @@ pub struct DroppedRule {
     pub service_account: Option<String>,
 }
 
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Grant {
     #[schemars(extend("enum" = ["admin", "edit", "view"]))]
@@ -178,7 +178,7 @@ pub struct Subject {
     api_group: Option<String>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Target {
     pub group: Option<String>,
@@ -189,7 +189,7 @@ pub struct Target {
     pub namespace: Option<String>,
 }
 
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Patch {
     /// Default: the kind and name in the patch.
