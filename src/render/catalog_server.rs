@@ -34,7 +34,7 @@ pub fn all(config: &Config, digests: &BTreeMap<&str, &str>, found: &mut Diagnost
             }
         }
         draft.objects.values_mut().for_each(|object| super::mirrors::rewrite(object, &config.mirrors));
-        all.push(draft.objects.into_values().collect());
+        all.push(draft.finish());
     }
     for (patch, mut misses) in patches.iter().zip(misses).filter(|(_, misses)| misses.len() == config.servers.len()) {
         let unused =

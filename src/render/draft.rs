@@ -6,7 +6,7 @@ use super::templates;
 use crate::bundle::advice;
 use crate::diagnostic::{Diagnostics, Id, Place};
 use crate::install::Install;
-use crate::k8s::{Identity, Object};
+use crate::k8s::{Identity, Object, stored};
 use crate::yaml::Node;
 
 pub struct Draft<'a> {
@@ -38,6 +38,12 @@ impl<'a> Draft<'a> {
             let message = format!("{} is replaced by the one generated from the CSV", earlier.identity());
             self.found.add(Id::DuplicateEntry, earlier.place, message, advice::LIVE_WITH);
         }
+    }
+
+    /// The objects in apply order, each as the API server will store it.
+    pub fn finish(mut self) -> Vec<Object> {
+        self.objects.values_mut().for_each(stored::normalize);
+        self.objects.into_values().collect()
     }
 
     /// Calls `change` on each of the CSV's Deployments, but not on one that the bundle ships as an object.

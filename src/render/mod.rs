@@ -68,6 +68,6 @@ fn operator(install: &Install, found: &mut Diagnostics) -> Vec<Object> {
         for generate in GENERATORS {
             generate(install, &mut draft);
         }
-        draft.objects.into_values().collect()
+        draft.finish()
     })
 }

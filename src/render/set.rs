@@ -61,6 +61,7 @@ pub fn render(
     for object in &mut resources {
         gitops::clean(object, Author::User);
         prune_guards::guard_input(object, found);
+        stored::normalize(object);
     }
     set.add(folder::RESOURCES, resources, found);
     for (install, objects) in installs.iter().zip(parallel::reporting(installs, found, super::operator)) {
@@ -81,7 +82,7 @@ pub fn render(
         let mut draft = Draft::new(found);
         groups::roles(group, installs, &mut draft);
         rendered.group_roles.insert(group.namespace.clone(), draft.objects.keys().cloned().collect());
-        set.add(folder::SHARED, draft.objects.into_values().collect(), found);
+        set.add(folder::SHARED, draft.finish(), found);
     }
 
     // An operator keeps its folder even when all of its objects are shared: losing the folder means uninstalling.
@@ -134,8 +135,7 @@ struct Placed {
 
 impl Set<'_> {
     fn add(&mut self, producer: &str, objects: Vec<Object>, found: &mut Diagnostics) {
-        for mut object in objects {
-            stored::normalize(&mut object);
+        for object in objects {
             let folder = if object.is_namespace() { folder::NAMESPACES } else { producer };
             let placed = Placed { producer: producer.into(), folder: folder.into(), object };
             match self.objects.entry(placed.object.identity()) {
