@@ -11,7 +11,7 @@ use crate::install::Install;
 use crate::inventory::{Inventory, Owner};
 use crate::k8s::names;
 use crate::output::FolderLock;
-use crate::render::{self, Rendered};
+use crate::render::{self, Rendered, Reuse};
 use crate::resolve::{self, Directory, Lock, Options, Resolution, Role};
 use crate::source::input::DEFAULT_CONFIG;
 use crate::source::{Session, Store, disk, rendered};
@@ -22,6 +22,7 @@ pub struct Cluster {
     pub name: String,
     pub config: Config,
     pub session: Session,
+    pub reuse: Reuse,
     /// What reading the config reported.
     pub found: Diagnostics,
     pub deny_warnings: bool,
@@ -75,6 +76,7 @@ impl Cluster {
             name: config.name.clone(),
             config,
             session,
+            reuse: Reuse::default(),
             found,
             deny_warnings: false,
             ad_hoc: false,
@@ -187,7 +189,7 @@ impl Cluster {
         let catalogs = resolution.lock.catalogs.iter();
         let digests: BTreeMap<&str, &str> =
             catalogs.map(|catalog| (catalog.image.as_str(), catalog.digest.as_str())).collect();
-        let rendered = render::render(config, &installs, &digests, found);
+        let rendered = render::render(config, &installs, &digests, &self.reuse, found);
         checks::render(config, &installs, &rendered, depth, found);
         self.settle(found)?;
         let owner = self.owner(installs.first().filter(|_| self.ad_hoc).map_or(&config.name, |install| install.name()));

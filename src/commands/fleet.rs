@@ -10,6 +10,7 @@ use crate::config::{Config, DEFAULT_NAME, Document, Mirrors, Numbers, Overrides}
 use crate::diagnostic::{Diagnostics, Id, Place};
 use crate::k8s::Object;
 use crate::parallel;
+use crate::render::Reuse;
 use crate::resolve::{LockMode, Options};
 use crate::source::input::{self, DEFAULT_CONFIG, DEFAULT_LOCK, Reader};
 use crate::source::{Store, disk};
@@ -77,6 +78,7 @@ impl Fleet {
                 ..cluster
             });
         }
+        fleet.share_renders();
         fleet.tell_names_apart();
         fleet.refuse_shared_locks();
         fleet
@@ -84,6 +86,13 @@ impl Fleet {
 
     pub fn is_several(&self) -> bool {
         self.is_several
+    }
+
+    fn share_renders(&mut self) {
+        let shares = Reuse::among(self.clusters.iter().map(|cluster| &cluster.config));
+        for (cluster, share) in self.clusters.iter_mut().zip(shares) {
+            cluster.reuse = share;
+        }
     }
 
     /// Clusters that have no name of their own go by their CONFIG.
@@ -168,6 +177,7 @@ impl Fleet {
             let result = job(cluster, found);
             cluster.settle(found);
             cluster.session.release();
+            cluster.reuse.release();
             if self.is_several {
                 found.name_cluster(&cluster.name);
             }

@@ -13,6 +13,7 @@ mod mirrors;
 mod namespaces;
 mod pod_config;
 mod prune_guards;
+mod reuse;
 mod roles;
 mod serving;
 mod set;
@@ -23,6 +24,7 @@ mod webhooks;
 
 pub use dropped::is_dropped;
 pub use prune_guards::{guard_input, is_guarded};
+pub use reuse::Reuse;
 pub use set::{Rendered, render};
 pub use shipped::identity as shipped_identity;
 pub use templates::is_generated;

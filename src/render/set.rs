@@ -4,7 +4,7 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::gitops::{self, Author};
-use super::{Draft, catalog_server, groups, namespaces, prune_guards};
+use super::{Draft, Reuse, catalog_server, groups, namespaces, prune_guards};
 use crate::bundle::Gvk;
 use crate::config::{Config, folder};
 use crate::diagnostic::{Diagnostics, Id};
@@ -53,6 +53,7 @@ pub fn render(
     config: &Config,
     installs: &[Install],
     digests: &BTreeMap<&str, &str>,
+    reuse: &Reuse,
     found: &mut Diagnostics,
 ) -> Rendered {
     let mut set = Set { config, objects: BTreeMap::new() };
@@ -64,7 +65,8 @@ pub fn render(
         stored::normalize(object);
     }
     set.add(folder::RESOURCES, resources, found);
-    for (install, objects) in installs.iter().zip(parallel::reporting(installs, found, super::operator)) {
+    let of_installs = parallel::reporting(installs, found, |install, found| reuse.operator(install, found));
+    for (install, objects) in installs.iter().zip(of_installs) {
         rendered.made_by.insert(install.name().into(), objects.iter().map(Object::identity).collect());
         set.add(install.name(), objects, found);
     }
