@@ -28,6 +28,10 @@ pub fn resolve(text: &str) -> Result<Option<Value>, NotFinite> {
     if matches!(unsigned, ".inf" | ".Inf" | ".INF") || matches!(text, ".nan" | ".NaN" | ".NAN") {
         return Err(NotFinite);
     }
+    // Such as a file name that starts with a number.
+    if !text.bytes().all(|byte| byte.is_ascii_hexdigit() || b"+-._xXoO".contains(&byte)) {
+        return Ok(None);
+    }
     let digits: CompactString = text.chars().filter(|c| *c != '_' || first == b'.').collect();
     let number = integer(&digits).or_else(|| float(&digits));
     Ok(number.map(|number| Value::Number(Box::new(number.spelled(text)))))
