@@ -41,6 +41,11 @@ fn bindings_of<'a>(bindings: &Bindings<'a>, subject: Subject) -> Vec<&'a Object>
     bindings.get(&subject).cloned().unwrap_or_default()
 }
 
+/// Where a binding grants its role.
+pub fn scope_of(binding: &Object) -> Scope<'_> {
+    (binding.kind() == "RoleBinding").then(|| binding.namespace())
+}
+
 impl<'a> Access<'a> {
     pub fn new(objects: impl IntoIterator<Item = &'a Object>) -> Self {
         let mut access = Self::default();
@@ -123,8 +128,7 @@ impl<'a> Access<'a> {
                 let target = Target::UnknownRole(binding.body["roleRef"]["name"].str());
                 Arc::new([Permission { namespace: None, target, verb: "use" }].into_iter().collect())
             };
-            let scope = (binding.kind() == "RoleBinding").then(|| binding.namespace());
-            held.add(scope, self.known_role_of(binding).map_or_else(unknown, |role| self.expanded(role)));
+            held.add(scope_of(binding), self.known_role_of(binding).map_or_else(unknown, |role| self.expanded(role)));
         }
         held
     }
