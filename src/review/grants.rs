@@ -1,6 +1,8 @@
 //! Puts single permissions together as findings.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
 
 use super::escalation::{self, OwnGroups};
 use super::finding::{Class, Finding, Grant, Harm};
@@ -40,6 +42,7 @@ pub fn losses(subject: &str, holder: Holder, lost: &[Beyond]) -> Vec<Finding> {
 }
 
 /// One finding has all the verbs on a target, and all the namespaces in which those verbs are the same.
+/// They come in no order.
 fn findings(
     subject: &str,
     holder: Holder,
@@ -47,9 +50,9 @@ fn findings(
     changes: &[Beyond],
     classify: impl Fn(Permission) -> (Class, Harm, &'static str),
 ) -> Vec<Finding> {
-    let mut namespaces: BTreeMap<_, BTreeSet<&str>> = BTreeMap::new();
+    let mut namespaces: HashMap<_, BTreeSet<&str>> = HashMap::default();
     for Beyond { permissions, scopes } in changes {
-        let mut verbs: BTreeMap<_, BTreeSet<&str>> = BTreeMap::new();
+        let mut verbs: HashMap<_, BTreeSet<&str>> = HashMap::default();
         let riskiest = scopes.iter().copied().find(|scope| *scope == Some("kube-system")).unwrap_or(scopes[0]);
         for &permission in permissions.iter() {
             let rank = classify(Permission { namespace: riskiest, ..permission });

@@ -33,7 +33,7 @@ pub struct Beyond<'a> {
 #[derive(Default)]
 pub struct Comparer<'a> {
     roles: Vec<Role<'a>>,
-    by_content: HashMap<Vec<Permission<'a>>, RoleId>,
+    by_content: HashMap<Role<'a>, RoleId>,
     /// The role is kept here, so that no other takes its address.
     by_address: HashMap<*const Permissions<'a>, (RoleId, Role<'a>)>,
     answers: BTreeMap<Question, Rc<[Permission<'a>]>>,
@@ -69,9 +69,7 @@ impl<'a> Comparer<'a> {
 
     fn id(&mut self, role: &Role<'a>) -> RoleId {
         let known = self.by_address.entry(Arc::as_ptr(role)).or_insert_with(|| {
-            let mut content: Vec<_> = role.iter().collect();
-            content.sort_unstable();
-            let id = self.by_content.entry(content).or_insert_with(|| {
+            let id = self.by_content.entry(role.clone()).or_insert_with(|| {
                 self.roles.push(role.clone());
                 self.roles.len() - 1
             });

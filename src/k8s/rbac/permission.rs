@@ -1,8 +1,10 @@
 //! Single permissions, and sets of them that answer "is this allowed?" in constant time.
 
 use std::fmt;
+use std::hash::{BuildHasher, Hash, Hasher};
 
 use foldhash::HashSet;
+use foldhash::fast::FixedState;
 
 use crate::yaml::Node;
 
@@ -85,8 +87,28 @@ pub struct Permissions<'a> {
     wildcards: bool,
 }
 
+/// The order of the rules makes no difference.
+impl PartialEq for Permissions<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.all == other.all
+    }
+}
+
+impl Eq for Permissions<'_> {}
+
+impl Hash for Permissions<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let hashes = self.iter().map(|permission| FixedState::default().hash_one(permission));
+        state.write_u64(hashes.fold(0, u64::wrapping_add));
+    }
+}
+
 impl<'a> Extend<Permission<'a>> for Permissions<'a> {
     fn extend<I: IntoIterator<Item = Permission<'a>>>(&mut self, permissions: I) {
+        // With their number known, the set is sized once and not hashed again as it grows.
+        let permissions: Vec<Permission> = permissions.into_iter().collect();
+        self.all.reserve(permissions.len());
+        self.in_order.reserve(permissions.len());
         for permission in permissions {
             let pattern = match permission.target {
                 Target::Resource { resource, .. } => resource.starts_with("*/"),
