@@ -12,7 +12,7 @@ use crate::inventory::{Inventory, Owner};
 use crate::k8s::names;
 use crate::output::FolderLock;
 use crate::render::{self, Rendered, Reuse};
-use crate::resolve::{self, Directory, Lock, Options, Resolution, Role};
+use crate::resolve::{self, Directory, DirectoryRole, Lock, Options, Resolution};
 use crate::source::input::DEFAULT_CONFIG;
 use crate::source::{Session, Store, disk, rendered};
 use crate::{checks, output};
@@ -147,13 +147,13 @@ impl Cluster {
     }
 
     /// The directory that versions must not drift from. The config's own stands in for a new or missing `-o`.
-    pub fn directory(&self, purpose: Purpose) -> (Inventory, Role) {
+    pub fn directory(&self, purpose: Purpose) -> (Inventory, DirectoryRole) {
         let config = &self.config;
         let is_own = disk::canonical(&config.output) == disk::canonical(&config.own_output) && !self.ad_hoc;
         if purpose == Purpose::Write {
             let inventory = rendered::inventory(&config.output);
             if is_own || !inventory.folders.is_empty() {
-                return (inventory, if is_own { Role::Target } else { Role::Other });
+                return (inventory, if is_own { DirectoryRole::Target } else { DirectoryRole::Other });
             }
         }
         let is_ours = |inventory: &Inventory| {
@@ -161,7 +161,10 @@ impl Cluster {
                 && self.rival_file(inventory).is_none()
         };
         let has_one = purpose != Purpose::Stream && !self.ad_hoc;
-        (has_one.then(|| rendered::inventory(&config.own_output)).filter(is_ours).unwrap_or_default(), Role::Bystander)
+        (
+            has_one.then(|| rendered::inventory(&config.own_output)).filter(is_ours).unwrap_or_default(),
+            DirectoryRole::Bystander,
+        )
     }
 
     /// Faults do not end this early, so that one run finds them all. [`Self::settle`] does.
@@ -193,10 +196,10 @@ impl Cluster {
         checks::render(config, &installs, &rendered, depth, found);
         self.settle(found)?;
         let owner = self.owner(installs.first().filter(|_| self.ad_hoc).map_or(&config.name, |install| install.name()));
-        let is_preview = purpose != Purpose::Stream && role != Role::Target;
+        let is_preview = purpose != Purpose::Stream && role != DirectoryRole::Target;
         let lock_is_withheld = is_preview && resolution.lock_changes && self.would_move_own_directory(&resolution);
         resolution.lock_changes &= !lock_is_withheld;
-        if purpose == Purpose::Write && role == Role::Bystander {
+        if purpose == Purpose::Write && role == DirectoryRole::Bystander {
             inventory = Inventory::default();
         }
         Some(Built { resolution, rendered, owner, inventory, lock_is_withheld })

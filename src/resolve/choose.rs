@@ -6,7 +6,7 @@ use super::candidate::Candidate;
 use super::context::Context;
 use super::lock::{Entry, Home};
 use super::options::Reach;
-use super::previous::{self, Role};
+use super::previous::{self, DirectoryRole};
 use super::promote;
 use super::track::{Track, channel_of_start};
 use crate::bundle::Description;
@@ -15,14 +15,14 @@ use crate::diagnostic::{Diagnostic, Id, Place, Result, did_you_mean, listed};
 use crate::version::{Range, Version};
 
 /// The bundle that a request has now.
-struct Held<'a> {
+struct Current<'a> {
     bundle: Arc<Description>,
     /// `None` if only the output directory has it.
     locked: Option<Candidate>,
     start: Option<&'a str>,
 }
 
-impl<'a> Held<'a> {
+impl<'a> Current<'a> {
     fn find(context: &Context<'a>, operator: &Operator, request: &'a Request) -> Option<Self> {
         let of_entry = |entry: &'a Entry| {
             Some(Self { bundle: entry.bundle.clone(), locked: Some(context.candidate(entry)?), start: entry.start() })
@@ -31,8 +31,10 @@ impl<'a> Held<'a> {
         let previous = past.of(Some(&operator.name), &operator.namespace, &request.package);
         match (previous.entry, previous.installed) {
             // Only a preview or another overlay can have made an entry that a rendered directory lacks.
-            (Some(entry), None) if context.directory.role == Role::Target && past.inventory.owner.is_some() => {
-                of_entry(entry).filter(|held| held.is_in_range(request))
+            (Some(entry), None)
+                if context.directory.role == DirectoryRole::Target && past.inventory.owner.is_some() =>
+            {
+                of_entry(entry).filter(|current| current.is_in_range(request))
             }
             (Some(entry), _) => of_entry(entry),
             (None, Some((_, installed))) => {
@@ -40,9 +42,9 @@ impl<'a> Held<'a> {
                 Some(Self { bundle, locked: None, start: request.start.as_deref() })
             }
             // It may be another overlay's entry, so it is a starting point and no constraint.
-            (None, None) => past.stray(&request.package).and_then(of_entry).filter(|held| {
-                held.still_meets(request)
-                    && request.first().is_none_or(|first| held.start == Some(first) || held.bundle.name == first)
+            (None, None) => past.stray(&request.package).and_then(of_entry).filter(|current| {
+                current.still_meets(request)
+                    && request.first().is_none_or(|first| current.start == Some(first) || current.bundle.name == first)
             }),
         }
     }
@@ -70,29 +72,29 @@ impl<'a> Held<'a> {
 
 /// Best first, and never empty. No catalog is opened for a request that the lock answers.
 pub fn candidates<'a>(context: &Context<'a>, operator: &Operator, request: &'a Request) -> Result<Vec<Candidate>> {
-    let held = Held::find(context, operator, request);
+    let current = Current::find(context, operator, request);
     let updating = context.options.updates(&operator.name, &request.package);
-    if let Some(held) = held.as_ref().filter(|held| !updating && held.still_meets(request)) {
-        return Ok(held.locked.iter().cloned().collect());
+    if let Some(current) = current.as_ref().filter(|current| !updating && current.still_meets(request)) {
+        return Ok(current.locked.iter().cloned().collect());
     }
     if request.catalogs.is_empty() {
-        let held = held.filter(|held| held.still_meets(request)).and_then(|held| held.locked);
+        let current = current.filter(|current| current.still_meets(request)).and_then(|current| current.locked);
         let message = format!(
             "a ClusterExtension sees no CatalogSource and no unavailable ClusterCatalog, and there is only {}",
             listed(&request.unseen_catalogs)
         );
         let help = "add a ClusterCatalog to the input, or name the catalog in the operator's entry";
-        return held
+        return current
             .map(|locked| vec![locked])
             .ok_or_else(|| Id::InvalidConfig.at(request.place.clone(), message, help));
     }
     let is_exact = |range: &Range| Version::parse(range.to_string().trim_start_matches(['=', 'v'])).is_ok();
     let can_move = request.first().is_none() && !request.version.as_ref().is_some_and(is_exact);
     context.may_choose(&format!("the version of {}", operator.name), can_move, &request.place)?;
-    let catalog = pick_catalog(context, &operator.namespace, request, held.as_ref())?;
-    let locked_channel = held.as_ref().and_then(|held| Some(&*held.locked.as_ref()?.channel));
-    let chosen = with_track(context, catalog, request, locked_channel, |track| match &held {
-        Some(held) => moves(context, &operator.namespace, track, held, updating),
+    let catalog = pick_catalog(context, &operator.namespace, request, current.as_ref())?;
+    let locked_channel = current.as_ref().and_then(|current| Some(&*current.locked.as_ref()?.channel));
+    let chosen = with_track(context, catalog, request, locked_channel, |track| match &current {
+        Some(current) => moves(context, &operator.namespace, track, current, updating),
         None => first_install(context, &operator.namespace, track),
     });
     chosen.map_err(|mut error| {
@@ -121,13 +123,13 @@ fn first_install(context: &Context, namespace: &str, track: &Track) -> Result<Ve
 }
 
 /// The catalog that the lock has, or else the first that lists the bundle.
-fn catalog_of<'a>(context: &Context, eligible: &[&'a Catalog], held: &Held) -> Result<Option<&'a Catalog>> {
-    let is_locked = |catalog: &&&Catalog| held.locked.as_ref().is_some_and(|locked| *locked.catalog == catalog.name);
+fn catalog_of<'a>(context: &Context, eligible: &[&'a Catalog], current: &Current) -> Result<Option<&'a Catalog>> {
+    let is_locked = |catalog: &&&Catalog| current.locked.as_ref().is_some_and(|locked| *locked.catalog == catalog.name);
     if let Some(catalog) = eligible.iter().find(is_locked) {
         return Ok(Some(catalog));
     }
     for catalog in eligible {
-        if context.open(catalog)?.listing(&held.bundle.offer.package, &held.bundle.name).is_some() {
+        if context.open(catalog)?.listing(&current.bundle.offer.package, &current.bundle.name).is_some() {
             return Ok(Some(catalog));
         }
     }
@@ -171,14 +173,14 @@ fn pick_catalog<'a>(
     context: &Context<'a>,
     namespace: &str,
     request: &Request,
-    held: Option<&Held>,
+    current: Option<&Current>,
 ) -> Result<&'a Catalog> {
     let eligible: Vec<&Catalog> =
         context.config.catalogs.iter().filter(|catalog| request.catalogs.contains(&catalog.name)).collect();
     if let [only] = eligible[..] {
         return Ok(only);
     }
-    if let Some(catalog) = held.map(|held| catalog_of(context, &eligible, held)).transpose()?.flatten() {
+    if let Some(catalog) = current.map(|current| catalog_of(context, &eligible, current)).transpose()?.flatten() {
         return Ok(catalog);
     }
     let standing = |catalog: &Catalog| (catalog.is_of_another_tenant(namespace), -catalog.priority);
@@ -255,18 +257,24 @@ pub fn upgrades(context: &Context, namespace: &str, track: &Track, from: &Descri
     upgrades
 }
 
-fn moves(context: &Context, namespace: &str, track: &Track, held: &Held, updating: bool) -> Result<Vec<Candidate>> {
+fn moves(
+    context: &Context,
+    namespace: &str,
+    track: &Track,
+    current: &Current,
+    updating: bool,
+) -> Result<Vec<Candidate>> {
     let request = track.request();
-    let from = &held.bundle;
-    let start = held.new_start(request);
-    let listed = held.locked.as_ref().map_or_else(|| track.named(&from.name), |locked| relisted(track, locked));
+    let from = &current.bundle;
+    let start = current.new_start(request);
+    let listed = current.locked.as_ref().map_or_else(|| track.named(&from.name), |locked| relisted(track, locked));
     let mut stay = listed.filter(|_| start.is_none() && track.in_range(&from.name));
-    if stay.is_none() && held.still_meets(request) {
+    if stay.is_none() && current.still_meets(request) {
         // The catalog has dropped the locked bundle, which is no reason to move.
-        stay.clone_from(&held.locked);
+        stay.clone_from(&current.locked);
     }
-    let is_unasked = !updating && !context.options.force && held.is_in_range(request);
-    if stay.is_none() && held.locked.is_none() && is_unasked {
+    let is_unasked = !updating && !context.options.force && current.is_in_range(request);
+    if stay.is_none() && current.locked.is_none() && is_unasked {
         return Err(unrecoverable(context, from, &request.place));
     }
     let mut candidates = match start {
@@ -292,10 +300,10 @@ fn moves(context: &Context, namespace: &str, track: &Track, held: &Held, updatin
 }
 
 /// Only the output directory has this bundle, and no catalog offers it again.
-pub fn unrecoverable(context: &Context, held: &Description, place: &Place) -> Diagnostic {
+pub fn unrecoverable(context: &Context, current: &Description, place: &Place) -> Diagnostic {
     let message = format!(
         "the output directory holds {}, but {} has no entry for it and the catalog's channel does not list it",
-        held.name,
+        current.name,
         context.config.lock.display()
     );
     let help = "restore the lock from git, move along an edge with `olmrender update`, or jump with --force";

@@ -6,7 +6,7 @@ use super::context::Context;
 use super::load::Loaded;
 use super::lock::Entry;
 use super::needs::request_for;
-use super::previous::{self, Role};
+use super::previous::{self, DirectoryRole};
 use super::track::Track;
 use crate::bundle::Description;
 use crate::config::Operator;
@@ -52,7 +52,11 @@ pub fn check(context: &Context, loaded: &mut Loaded, found: &mut Diagnostics) {
         }
     }
     let is_asked = unmoved.is_none() || context.options.force;
-    if is_asked && context.directory.role == Role::Bystander && !claims_edge && !step.is_edge(entry).unwrap_or(false) {
+    if is_asked
+        && context.directory.role == DirectoryRole::Bystander
+        && !claims_edge
+        && !step.is_edge(entry).unwrap_or(false)
+    {
         entry.moved_from = Some(installed.bundle.clone());
     }
 }
@@ -124,7 +128,7 @@ impl Step<'_> {
 
     /// Where the directory may have missed several moves that were each asked for, a path of edges will do.
     fn is_edge(&self, to: &Entry) -> Result<bool> {
-        let may_lag = self.context.directory.role == Role::Other || self.installed.package.is_none();
+        let may_lag = self.context.directory.role == DirectoryRole::Other || self.installed.package.is_none();
         let Some(listing) = to.listing() else {
             let is_forward = to.bundle.offer.version > self.from.offer.version;
             return Ok(

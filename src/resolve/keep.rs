@@ -4,7 +4,7 @@
 
 use super::context::Context;
 use super::lock::{Entry, Lock, Provided};
-use super::previous::Role;
+use super::previous::DirectoryRole;
 use super::resolved::Resolved;
 
 /// `entries` and `provided` are those of this run, and `operators` has at least those that name their own bundle.
@@ -16,7 +16,7 @@ pub fn lock(context: &Context, operators: &[Resolved], mut entries: Vec<Entry>, 
     let unused: Vec<&Entry> = context.old.entries.iter().filter(|old| !is_replaced(old)).collect();
     let kept = still_wanted(context, &unused, &entries, operators);
 
-    let prunes = context.directory.role == Role::Target || updates_all(context);
+    let prunes = context.directory.role == DirectoryRole::Target || updates_all(context);
     let mut catalogs = context.locked_catalogs();
     for old in &context.old.catalogs {
         let is_used = kept.iter().filter_map(|entry| entry.listing()).any(|listing| listing.catalog == old.name);
@@ -53,11 +53,11 @@ fn still_wanted<'a>(
     let has_moved = |folder: &str| context.config.operators.iter().any(|operator| operator.name == folder);
     let is_over = |old: &Entry| match folder_of(old) {
         // The write takes this folder away, and the gate sees to it that that is meant.
-        Some(_) if context.directory.role == Role::Target => true,
+        Some(_) if context.directory.role == DirectoryRole::Target => true,
         Some(folder) => updates_all(context) && has_moved(folder),
         None => updates_all(context),
     };
-    if context.directory.role != Role::Target && context.options.update().is_none() {
+    if context.directory.role != DirectoryRole::Target && context.options.update().is_none() {
         return unused.to_vec();
     }
     let mut kept: Vec<&Entry> =
@@ -72,7 +72,7 @@ fn still_wanted<'a>(
             .operators()
             .any(|(_, installed)| installed.namespace == namespace && past.package_of(installed) == package);
         let is_local_and_over =
-            if is_in_directory { context.directory.role == Role::Target } else { updates_all(context) };
+            if is_in_directory { context.directory.role == DirectoryRole::Target } else { updates_all(context) };
         (is_seen || is_local_and_over) && !kept.iter().any(|entry| entry.is_at(namespace, package))
     };
     loop {

@@ -36,11 +36,11 @@ pub fn named(context: &Context, operator: &Operator, location: &Location, found:
     };
     let locked = context.past().of_reference(operator, reference);
     let unasked = locked.filter(|entry| !context.options.updates(&operator.name, entry.package()));
-    let held = unasked.or_else(|| {
+    let kept = unasked.or_else(|| {
         let theirs = context.options.peer()?.lock.entries.iter().filter(|entry| entry.reference() == Some(reference));
         theirs.min_by_key(|entry| entry.namespace != operator.namespace).or(locked)
     });
-    let loaded = of_reference(context, operator, reference, held, found)?;
+    let loaded = of_reference(context, operator, reference, kept, found)?;
     let is_newer =
         |locked: &&Entry| !context.options.force && locked.bundle.offer.version > loaded.bundle.offer.version;
     let Some(locked) = locked.filter(is_newer) else { return Some(loaded) };
@@ -56,21 +56,21 @@ pub fn named(context: &Context, operator: &Operator, location: &Location, found:
     of_reference(context, operator, reference, Some(locked), found)
 }
 
-/// What the lock has for this reference if that is `held`, and otherwise what the registry has now.
+/// What the lock has for this reference if that is `kept`, and otherwise what the registry has now.
 fn of_reference(
     context: &Context,
     operator: &Operator,
     reference: &str,
-    held: Option<&Entry>,
+    kept: Option<&Entry>,
     found: &mut Diagnostics,
 ) -> Option<Loaded> {
-    let image = match held.map(|entry| &entry.pin.home) {
+    let image = match kept.map(|entry| &entry.pin.home) {
         Some(Home::BundleImage(image)) => image.clone(),
         _ => image::pinned(reference, &found.take(context.digest(reference, operator.source_place()))?),
     };
     let origin = Origin::Direct(Location::Image(image.clone()));
     let Fetched { bundle, content } =
-        verified(context, &origin, held.map(|entry| (&*entry.bundle, &entry.pin)), found)?;
+        verified(context, &origin, kept.map(|entry| (&*entry.bundle, &entry.pin)), found)?;
     let entry = Entry {
         namespace: operator.namespace.clone(),
         bundle: Arc::new(described(&bundle)),

@@ -9,7 +9,7 @@ use super::fetch::Fetch;
 use super::load::{self, Chosen};
 use super::lock::{Entry, Lock, Reason};
 use super::options::{LockMode, Options, Reach, Update};
-use super::previous::{Directory, Role};
+use super::previous::{Directory, DirectoryRole};
 use super::resolved::Resolved;
 use super::track::Track;
 use crate::bundle::{Bundle, Description};
@@ -48,7 +48,7 @@ pub enum State {
 pub fn look_ahead(config: &Config, lock: &Lock, operators: &[Resolved], fetch: &dyn Fetch) -> Vec<Forecast> {
     let update = Update { reach: Reach::Latest, only: Vec::new(), dry_run: false };
     let options = Options { mode: LockMode::Update(update), force: false, lock_help: String::new() };
-    let directory = Directory { inventory: &Inventory::default(), role: Role::Bystander };
+    let directory = Directory { inventory: &Inventory::default(), role: DirectoryRole::Bystander };
     let context = Context::new(config, lock, directory, &options, fetch);
     parallel::map_of(context.work(), operators, |resolved| forecast(&context, resolved))
 }

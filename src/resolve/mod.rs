@@ -34,7 +34,7 @@ pub use look_ahead::{Forecast, State, look_ahead};
 pub use moves::Move;
 pub use options::{LockMode, Options, Reach, Update};
 pub use peer::Peer;
-pub use previous::{Directory, Role};
+pub use previous::{Directory, DirectoryRole};
 pub use resolved::Resolved;
 
 use crate::config::{Config, Operator};

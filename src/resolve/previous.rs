@@ -11,11 +11,11 @@ use crate::inventory::{Installed, Inventory};
 #[derive(Clone, Copy)]
 pub struct Directory<'a> {
     pub inventory: &'a Inventory,
-    pub role: Role,
+    pub role: DirectoryRole,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Role {
+pub enum DirectoryRole {
     /// It is the config's own, and this run writes it or shows what writing it would do.
     Target,
     /// It is the config's own, and this run leaves it as it is.

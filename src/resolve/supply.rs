@@ -61,10 +61,10 @@ impl<'a> Supply<'a> {
     pub fn additions(&mut self, need: &Need, widen: bool) -> Result<Vec<Choice>> {
         let context = self.context;
         let serving = |position: &usize| self.watches.serves(&self.locked[*position].namespace, &need.namespace);
-        let held: Vec<usize> = (0..self.locked.len()).filter(serving).collect();
+        let locked_here: Vec<usize> = (0..self.locked.len()).filter(serving).collect();
         let mut additions = Vec::new();
         let catalogs = need.catalogs(context.config);
-        for position in &held {
+        for position in &locked_here {
             let locked = &self.locked[*position];
             if catalogs.iter().any(|catalog| *catalog.name == *locked.candidate.catalog) {
                 additions.extend(self.moves_of(*position, &need.requirement, widen)?);
@@ -80,10 +80,10 @@ impl<'a> Supply<'a> {
             }
             let mut fresh = Vec::new();
             for (name, package) in context.open(catalog)?.offering(&need.requirement) {
-                let is_held = held.iter().any(|position| self.locked[*position].candidate.package() == name);
+                let is_locked = locked_here.iter().any(|position| self.locked[*position].candidate.package() == name);
                 let (home, previous) = self.previous(need, name);
-                let is_new = !is_held && previous.entry.is_none() && previous.installed.is_none();
-                if !is_held && !is_new {
+                let is_new = !is_locked && previous.entry.is_none() && previous.installed.is_none();
+                if !is_locked && !is_new {
                     let recovered = Shortlist::new(self.recover(home, catalog, name, package, previous)?);
                     if recovered.all().is_empty() {
                         lost = previous.installed.map(|(_, installed)| previous::describe(installed, name));

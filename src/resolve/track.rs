@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::candidate::Candidate;
-use super::catalog::{Channel, Entry, Package};
+use super::catalog::{Channel, ChannelEntry, Package};
 use crate::bundle::Description;
 use crate::config::{Policy, Request};
 use crate::diagnostic::{Id, Result, listed};
@@ -29,7 +29,7 @@ pub struct Track<'a> {
 /// An entry of a channel.
 struct Member<'a> {
     channel: Arc<str>,
-    entry: &'a Entry,
+    entry: &'a ChannelEntry,
 }
 
 impl<'a> Track<'a> {

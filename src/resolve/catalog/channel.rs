@@ -8,25 +8,27 @@ use crate::yaml::Node;
 
 #[derive(Debug)]
 pub struct Channel {
-    pub entries: Vec<Entry>,
+    pub entries: Vec<ChannelEntry>,
     pub place: Place,
 }
 
 #[derive(Debug)]
-pub struct Entry {
+pub struct ChannelEntry {
     pub name: String,
     pub edges: Edges,
 }
 
 impl Channel {
     pub(super) fn read(document: &Node, place: Place) -> Self {
-        let entry =
-            |node: &Node| Entry { name: node["name"].str().into(), edges: Edges::read(node, &node["skipRange"]) };
+        let entry = |node: &Node| ChannelEntry {
+            name: node["name"].str().into(),
+            edges: Edges::read(node, &node["skipRange"]),
+        };
         Self { entries: document["entries"].items().iter().map(entry).collect(), place }
     }
 
     /// The head, then what it replaces and so on, less what an earlier entry skips. Versions play no part.
-    pub fn order(&self, name: &str) -> Result<Vec<&Entry>> {
+    pub fn order(&self, name: &str) -> Result<Vec<&ChannelEntry>> {
         let invalid = |why: String| {
             Id::InvalidCatalog.at(
                 self.place.clone(),
@@ -34,9 +36,12 @@ impl Channel {
                 "correct its `replaces` and `skips`, or use another channel",
             )
         };
-        let by_name: HashMap<&str, &Entry> = self.entries.iter().map(|entry| (entry.name.as_str(), entry)).collect();
+        let by_name: HashMap<&str, &ChannelEntry> =
+            self.entries.iter().map(|entry| (entry.name.as_str(), entry)).collect();
         let chain = |first| {
-            std::iter::successors(Some(first), |entry: &&Entry| by_name.get(entry.edges.replaces.as_str()).copied())
+            std::iter::successors(Some(first), |entry: &&ChannelEntry| {
+                by_name.get(entry.edges.replaces.as_str()).copied()
+            })
         };
 
         let mut first_met_from = HashMap::new();
@@ -48,14 +53,14 @@ impl Channel {
             }
         }
         let superseded: HashSet<&String> = self.entries.iter().flat_map(|entry| entry.edges.named()).collect();
-        let heads: Vec<&Entry> = self.entries.iter().filter(|entry| !superseded.contains(&entry.name)).collect();
+        let heads: Vec<&ChannelEntry> = self.entries.iter().filter(|entry| !superseded.contains(&entry.name)).collect();
         let head = match heads[..] {
             [head] => head,
             [] => return Err(invalid("has no head".into())),
             _ => return Err(invalid(format!("has several heads: {}", listed(heads.iter().map(|head| &head.name))))),
         };
         let mut skipped = HashSet::new();
-        let kept = |entry: &&Entry| {
+        let kept = |entry: &&ChannelEntry| {
             let keep = !skipped.contains(&entry.name);
             skipped.extend(entry.edges.skips.iter().cloned());
             keep

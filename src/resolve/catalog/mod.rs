@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use semver::Prerelease;
 
-pub use channel::{Channel, Entry};
+pub use channel::{Channel, ChannelEntry};
 pub use documents::Span;
 pub use embedded::embedded_files;
 pub use outline::Outline;
