@@ -6,7 +6,7 @@ use super::candidate::Choice;
 use super::closure::Dependency;
 use super::context::Context;
 use super::load::Chosen;
-use super::lock::{Entry, Reason};
+use super::lock::{Dependent, Entry, Reason};
 use super::needs;
 use crate::config::{Config, Operator, Source, folder};
 use crate::k8s::names;
@@ -41,7 +41,7 @@ fn operator(
     config: &Config,
     name: &str,
     Choice { namespace, candidate }: &Choice,
-    needed_by: &BTreeSet<String>,
+    needed_by: &BTreeSet<Dependent>,
 ) -> Operator {
     let neighbour = config.operators.iter().find(|operator| operator.namespace == *namespace);
     let place = neighbour.map_or(&config.place, |operator| &operator.place).clone();
@@ -51,7 +51,7 @@ fn operator(
     // Whether the namespace is ours to create is for the operator that is there already to say.
     operator.settings.create_namespace = neighbour.map(|_| false);
     // It must be there no later than the operators that it is added for.
-    let dependents = needed_by.iter().filter_map(|dependent| dependent.split('/').next());
+    let dependents = needed_by.iter().map(Dependent::namespace);
     let namespaces: BTreeSet<&str> = dependents.chain([namespace.as_str()]).collect();
     let served = config.operators.iter().filter(|other| namespaces.contains(other.namespace.as_str()));
     let waves = served.map(|other| &other.settings.sync_wave);

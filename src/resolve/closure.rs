@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::candidate::Choice;
 use super::context::Context;
-use super::lock::Provided;
+use super::lock::{Dependent, Provided};
 use super::needs;
 use super::solver::Solution;
 use super::wanted::Wanted;
@@ -24,8 +24,7 @@ pub struct Closure {
 
 pub struct Dependency {
     pub choice: Choice,
-    /// Each as `namespace/package`.
-    pub needed_by: BTreeSet<String>,
+    pub needed_by: BTreeSet<Dependent>,
 }
 
 /// One requirement of one operator.
@@ -88,7 +87,7 @@ pub fn close(context: &Context, wanted: &Wanted, solution: Solution) -> Closure 
         let serves = |choice: &Choice| {
             choice.candidate.meets(&requirement) && wanted.watches.serves(&choice.namespace, &namespace)
         };
-        let dependent = format!("{namespace}/{package}");
+        let dependent = Dependent::new(&namespace, &package);
         if let Some(kept) = closure.dependencies.iter_mut().find(|kept| serves(&kept.choice)) {
             kept.needed_by.insert(dependent);
         } else if let Some(position) = pool.iter().position(serves) {

@@ -3,7 +3,7 @@
 //! A run can be given only part of what a lock serves: `--resources` is forgotten, or two overlays share the file.
 
 use super::context::Context;
-use super::lock::{Entry, Lock, Provided};
+use super::lock::{Dependent, Entry, Lock, Provided};
 use super::previous::DirectoryRole;
 use super::resolved::Resolved;
 
@@ -63,8 +63,9 @@ fn still_wanted<'a>(
     let mut kept: Vec<&Entry> =
         unused.iter().copied().filter(|old| old.needed_by().is_none() && !is_over(old)).collect();
     // A dependency stays for as long as a dependent does that this run did not see.
-    let is_gone = |dependent: &str, kept: &[&Entry]| {
-        let (namespace, package) = dependent.split_once('/').unwrap_or_default();
+    let is_gone = |dependent: &Dependent, kept: &[&Entry]| {
+        let namespace = dependent.namespace();
+        let package = dependent.package();
         let is_seen = entries.iter().chain(unused.iter().copied()).any(|entry| entry.is_at(namespace, package))
             || operators.iter().any(|own| own.operator.namespace == namespace && own.bundle.offer.package == package);
         let is_in_directory = past

@@ -112,10 +112,10 @@ pub fn content_of(context: &Context, candidate: &Candidate) -> Option<String> {
     Some(context.fetch.bundle(&origin, &mut Diagnostics::default())?.content)
 }
 
-/// The entry that a dry run shows. If nothing has been fetched for it, its pin means nothing.
+/// The entry that a dry run shows.
 pub fn unfetched(chosen: &Chosen) -> Entry {
     let pin = chosen.candidate.pin.as_deref().cloned();
-    entry(chosen, pin.unwrap_or(Pin { home: Home::CatalogFolder, content: String::new() }))
+    entry(chosen, pin.unwrap_or_else(Pin::unfetched))
 }
 
 fn entry(Chosen { operator, candidate, reason }: &Chosen, pin: Pin) -> Entry {

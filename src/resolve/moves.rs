@@ -100,10 +100,7 @@ impl Choices<'_> {
             .map(|old| (&old.bundle.name, &old.bundle.version))
             .or(installed.map(|(_, installed)| (&installed.bundle, &installed.version)));
         let is_same_bundle = before.is_some_and(|(name, _)| *name == entry.bundle.name);
-        // A dry run has no digest for what it has not fetched.
-        let has_new_content = is_same_bundle
-            && !entry.pin.content.is_empty()
-            && old.is_some_and(|old| old.pin.content != entry.pin.content);
+        let has_new_content = is_same_bundle && old.is_some_and(|old| entry.pin.differs_from(&old.pin));
         let mut step = Move {
             from: before.map(|(_, version)| version.clone()),
             to: Some(entry.bundle.version.clone()),
@@ -196,7 +193,7 @@ impl Choices<'_> {
         };
         let has = format!("{name} has {}", theirs.bundle.version);
         if theirs.bundle.name == entry.bundle.name {
-            if entry.pin.content.is_empty() || theirs.pin.content == entry.pin.content {
+            if !entry.pin.differs_from(&theirs.pin) {
                 let is_rendered =
                     peer.inventory.operators().any(|(_, installed)| installed.bundle == theirs.bundle.name);
                 let caveat = if is_rendered { "" } else { ", which has not rendered it" };

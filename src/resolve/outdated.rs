@@ -1,7 +1,7 @@
 //! Choices in the lock that would not be made today. Each stays, since a version moves only when asked, and is told.
 
 use super::context::Context;
-use super::lock::{Entry, FromCatalog, Home};
+use super::lock::{Dependent, Entry, FromCatalog, Home};
 use super::needs;
 use super::resolved::Resolved;
 use crate::diagnostic::{Diagnostics, Id};
@@ -32,7 +32,7 @@ pub fn warn(context: &Context, operators: &[Resolved], found: &mut Diagnostics) 
 fn is_from_a_stranger(context: &Context, operators: &[Resolved], entry: &Entry, listing: &FromCatalog) -> bool {
     let Some((needed_by, catalog)) = entry.needed_by().zip(context.catalog(&listing.catalog)) else { return false };
     let is_dependent =
-        |other: &&Resolved| needed_by.contains(&format!("{}/{}", other.operator.namespace, other.package()));
+        |other: &&Resolved| needed_by.contains(&Dependent::new(&other.operator.namespace, other.package()));
     !operators.iter().filter(is_dependent).any(|dependent| {
         let own = dependent.entry.as_ref().and_then(Entry::listing).map(|listing| listing.catalog.as_str());
         needs::can_see(context.config, &dependent.operator.namespace, own, catalog)

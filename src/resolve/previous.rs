@@ -79,7 +79,7 @@ impl<'a> Past<'a> {
 
     /// Whether a dependency in this namespace may still have a dependent there.
     fn is_occupied(&self, namespace: &str) -> bool {
-        let has_dependency = |entry: &Entry| entry.namespace == namespace && entry.dependency_name().is_some();
+        let has_dependency = |entry: &Entry| entry.namespace == namespace && entry.is_dependency();
         self.lock.entries.iter().any(has_dependency)
             && self.config.operators.iter().any(|operator| operator.namespace == namespace)
     }

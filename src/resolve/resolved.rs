@@ -30,7 +30,7 @@ pub struct Unmet {
 
 impl Resolved {
     pub(super) fn new(Loaded { operator, bundle, entry, has_moved }: Loaded, inherited: &Inherited) -> Self {
-        let is_dependency = entry.as_ref().is_some_and(|entry| entry.dependency_name().is_some());
+        let is_dependency = entry.as_ref().is_some_and(Entry::is_dependency);
         let watch = if is_dependency {
             inherited.of(&operator, &bundle.csv)
         } else {
@@ -44,7 +44,7 @@ impl Resolved {
     }
 
     pub fn is_dependency(&self) -> bool {
-        self.entry.as_ref().is_some_and(|entry| entry.dependency_name().is_some())
+        self.entry.as_ref().is_some_and(Entry::is_dependency)
     }
 
     /// The message, perhaps empty, with which the bundle is deprecated.

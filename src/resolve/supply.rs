@@ -24,9 +24,8 @@ pub fn locked_dependencies(context: &Context) -> Vec<Choice> {
     let is_installed = |entry: &Entry| {
         past.inventory.operators().any(|(_, installed)| entry.is_at(&installed.namespace, past.package_of(installed)))
     };
-    let is_spare = |entry: &&Entry| {
-        entry.dependency_name().is_some() || (past.stray(entry.package()) == Some(entry) && is_installed(entry))
-    };
+    let is_spare =
+        |entry: &&Entry| entry.is_dependency() || (past.stray(entry.package()) == Some(entry) && is_installed(entry));
     let choice =
         |entry: &Entry| Some(Choice { namespace: entry.namespace.clone(), candidate: context.candidate(entry)? });
     let choices = context.old.entries.iter().filter(is_spare).filter_map(choice);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_yaml::with::singleton_map_recursive;
 
-use super::{Entry, FromCatalog, Home, Lock, LockedCatalog, Pin, Provided, Reason, Source};
+use super::{Dependent, Entry, FromCatalog, Home, Lock, LockedCatalog, Pin, Provided, Reason, Source};
 use crate::bundle::{Description, Gvk, Offer, Requirement};
 use crate::diagnostic::{Diagnostics, Id, Place, Pos, Result};
 use crate::k8s::names;
@@ -54,7 +54,7 @@ struct Record {
     #[serde(skip_serializing_if = "Option::is_none")]
     name: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    needed_by: Vec<String>,
+    needed_by: Vec<Dependent>,
     #[serde(skip_serializing_if = "Option::is_none")]
     deprecated: Option<String>,
     #[serde(rename = "maxOpenShiftVersion", skip_serializing_if = "Option::is_none")]

@@ -3,6 +3,7 @@
 mod file;
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -80,9 +81,44 @@ pub enum Reason {
     Dependency {
         /// Its name as an operator. Its folder and roles must not be renamed when the set around it changes.
         name: String,
-        /// Each as `namespace/package`.
-        needed_by: Vec<String>,
+        needed_by: Vec<Dependent>,
     },
+}
+
+/// An operator that needs a dependency. It is stored, sorted and shown as `namespace/package`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Dependent(String);
+
+impl Dependent {
+    pub fn new(namespace: &str, package: &str) -> Self {
+        Self(format!("{namespace}/{package}"))
+    }
+
+    pub fn namespace(&self) -> &str {
+        self.0.split_once('/').unwrap_or_default().0
+    }
+
+    pub fn package(&self) -> &str {
+        self.0.split_once('/').unwrap_or_default().1
+    }
+}
+
+impl fmt::Display for Dependent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl Pin {
+    /// What a dry run has for a bundle that it did not fetch. It is never written to a lock.
+    pub fn unfetched() -> Self {
+        Self { home: Home::CatalogFolder, content: String::new() }
+    }
+
+    /// Whether the content is known to differ, which it is not before the bundle is fetched.
+    pub fn differs_from(&self, other: &Self) -> bool {
+        *self != Self::unfetched() && self.content != other.content
+    }
 }
 
 impl Entry {
@@ -109,6 +145,10 @@ impl Entry {
         }
     }
 
+    pub fn is_dependency(&self) -> bool {
+        self.dependency_name().is_some()
+    }
+
     /// Its name as an operator, if it is a dependency.
     pub fn dependency_name(&self) -> Option<&str> {
         match &self.listing()?.reason {
@@ -117,8 +157,8 @@ impl Entry {
         }
     }
 
-    /// The operators that need it, each as `namespace/package`, if it is a dependency.
-    pub fn needed_by(&self) -> Option<&[String]> {
+    /// The operators that need it, if it is a dependency.
+    pub fn needed_by(&self) -> Option<&[Dependent]> {
         match &self.listing()?.reason {
             Reason::Requested { .. } => None,
             Reason::Dependency { needed_by, .. } => Some(needed_by),
