@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::cluster::{Cluster, Purpose};
+use super::cluster::{Cluster, Purpose, Selection};
 use super::directory::Comparison;
 use super::fleet::{Fleet, lock_options};
 use super::look_ahead;
@@ -12,7 +12,6 @@ use crate::checks::{self, Depth};
 use crate::cli::{Check, CheckFormat};
 use crate::diagnostic::{Diagnostic, Diagnostics, Place, Severity, counted};
 use crate::report::{self, diagnostics, sarif};
-use crate::resolve::Options;
 use crate::source::{disk, input};
 
 pub fn run(arguments: &Check) -> Outcome {
@@ -24,8 +23,10 @@ pub fn run(arguments: &Check) -> Outcome {
     let options = lock_options(&arguments.inputs, arguments.locked);
     let looks_ahead = arguments.inputs.openshift_version.is_some() || arguments.inputs.kube_version.is_some();
     let (results, found) = fleet.gather(|cluster, found| {
-        let ahead = if looks_ahead { look_ahead::of(cluster, &options, found) } else { Vec::new() };
-        let notes = check_one(cluster, arguments, &options, found).unwrap_or_default();
+        let purpose = if cluster.ad_hoc { Purpose::Stream } else { Purpose::Write };
+        let selection = cluster.select(purpose, &options, found)?;
+        let ahead = if looks_ahead { look_ahead::of(cluster, &selection, found) } else { Vec::new() };
+        let notes = check_one(cluster, selection, arguments, found).unwrap_or_default();
         look_ahead::advise(&ahead, found);
         Some((notes, ahead))
     });
@@ -64,10 +65,14 @@ pub fn run(arguments: &Check) -> Outcome {
 }
 
 /// Returns the notes for the summary.
-fn check_one(cluster: &Cluster, arguments: &Check, options: &Options, found: &mut Diagnostics) -> Option<Vec<String>> {
-    let purpose = if cluster.ad_hoc { Purpose::Stream } else { Purpose::Write };
-    let built = cluster.build(purpose, options, Depth::Thorough, found)?;
-    if purpose == Purpose::Write {
+fn check_one(
+    cluster: &Cluster,
+    selection: Selection,
+    arguments: &Check,
+    found: &mut Diagnostics,
+) -> Option<Vec<String>> {
+    let built = cluster.render(selection, Depth::Thorough, found)?;
+    if !cluster.ad_hoc {
         // A stale directory is for `render --check` to report. What would stop a render is reported here.
         Comparison::new(cluster, &built, arguments.permits.adopt, found)?.gate(&arguments.permits, found);
     }

@@ -42,6 +42,15 @@ pub enum Purpose {
     Stream,
 }
 
+/// The bundles of a cluster, chosen but not yet rendered.
+pub struct Selection {
+    pub resolution: Resolution,
+    /// What the directory held that the choice went by.
+    pub inventory: Inventory,
+    purpose: Purpose,
+    role: DirectoryRole,
+}
+
 pub struct Built {
     pub resolution: Resolution,
     pub rendered: Rendered,
@@ -168,11 +177,11 @@ impl Cluster {
     }
 
     /// Faults do not end this early, so that one run finds them all. [`Self::settle`] does.
-    pub fn resolve(&self, directory: Directory, options: &Options, found: &mut Diagnostics) -> Option<Resolution> {
+    pub fn select(&self, purpose: Purpose, options: &Options, found: &mut Diagnostics) -> Option<Selection> {
+        let (inventory, role) = self.directory(purpose);
         let old = found.take(self.read_lock())?;
         // With no lock to keep, the command line alone says what is wanted.
-        let directory =
-            if self.keeps_lock { directory } else { Directory { inventory: &Inventory::default(), ..directory } };
+        let directory = Directory { inventory: if self.keeps_lock { &inventory } else { &Inventory::default() }, role };
         let mut resolution = resolve::resolve(&self.config, &old, directory, options, &self.session, found);
         found.append(self.session.take_warnings().or_at(&self.config.place));
         resolution.lock_changes &= self.keeps_lock;
@@ -180,13 +189,16 @@ impl Cluster {
             resolved.operator.name = name_for(&resolved.bundle.offer.package);
         }
         checks::choices(&self.config, &resolution.operators, found);
-        Some(resolution)
+        Some(Selection { resolution, inventory, purpose, role })
     }
 
     pub fn build(&self, purpose: Purpose, options: &Options, depth: Depth, found: &mut Diagnostics) -> Option<Built> {
+        self.render(self.select(purpose, options, found)?, depth, found)
+    }
+
+    pub fn render(&self, selection: Selection, depth: Depth, found: &mut Diagnostics) -> Option<Built> {
+        let Selection { mut resolution, mut inventory, purpose, role } = selection;
         let config = &self.config;
-        let (mut inventory, role) = self.directory(purpose);
-        let mut resolution = self.resolve(Directory { inventory: &inventory, role }, options, found)?;
         let installs: Vec<Install> =
             resolution.operators.iter().filter_map(|resolved| Install::new(config, resolved, found)).collect();
         let catalogs = resolution.lock.catalogs.iter();

@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use super::cluster::{Cluster, Purpose};
+use super::cluster::{Cluster, Selection};
 use crate::diagnostic::{Diagnostics, Id};
 use crate::report;
-use crate::resolve::{self, Directory, Forecast, Options, State};
+use crate::resolve::{self, Forecast, State};
 
 #[derive(Serialize)]
 pub struct Line {
@@ -14,11 +14,11 @@ pub struct Line {
     forecast: Forecast,
 }
 
-/// Faults of the resolution are left for the render to report.
-pub fn of(cluster: &Cluster, options: &Options, found: &mut Diagnostics) -> Vec<Line> {
-    let (inventory, role) = cluster.directory(Purpose::Preview);
-    let directory = Directory { inventory: &inventory, role };
-    let Some(resolution) = cluster.resolve(directory, options, &mut Diagnostics::default()) else { return Vec::new() };
+pub fn of(
+    cluster: &Cluster,
+    Selection { resolution, inventory, .. }: &Selection,
+    found: &mut Diagnostics,
+) -> Vec<Line> {
     let mut forecasts = resolve::look_ahead(&cluster.config, &resolution.lock, &resolution.operators, &cluster.session);
     for forecast in forecasts.iter_mut().filter(|forecast| forecast.state == State::Fine) {
         if let Some(installed) =

@@ -10,7 +10,7 @@ use crate::cli::{OneBundle, ReportFormat, Update};
 use crate::config::{DEFAULT_NAME, Location};
 use crate::diagnostic::{Diagnostics, Id, Place, listed};
 use crate::report::moves::{self as report, OfCluster};
-use crate::resolve::{self, Directory, Lock, LockMode, Options, Peer, Reach, Resolution};
+use crate::resolve::{self, Lock, LockMode, Options, Peer, Reach, Resolution};
 use crate::source::input::Reader;
 use crate::source::rendered;
 
@@ -77,8 +77,7 @@ fn peer(config: &Path, found: &mut Diagnostics) -> Option<Peer> {
 fn update_one(cluster: &Cluster, arguments: &Update, options: &Options, found: &mut Diagnostics) -> Option<Updated> {
     let config = &cluster.config;
     let _lock = cluster.hold_lock();
-    let (inventory, role) = cluster.directory(Purpose::Preview);
-    let mut resolution = cluster.resolve(Directory { inventory: &inventory, role }, options, found)?;
+    let mut resolution = cluster.select(Purpose::Preview, options, found)?.resolution;
     warn_of_local_bundles(&resolution, options, found);
     cluster.settle(found)?;
     let entries = resolution.lock.entries.iter();
