@@ -9,8 +9,9 @@ use crate::checks::Depth;
 use crate::cli::{Images, ImagesFormat};
 use crate::config::Config;
 use crate::diagnostic::{Diagnostic, Diagnostics, Id, Place, listed};
+use crate::k8s::image;
 use crate::k8s::image_text::{self, Certainty};
-use crate::k8s::{image, image_uses};
+use crate::k8s::image_uses::{self, Use};
 use crate::report::images::{self as report, ImageKind};
 use crate::resolve::Home;
 
@@ -81,7 +82,8 @@ fn list(cluster: &Cluster, arguments: &Images, found: &mut Diagnostics) -> Optio
     let built =
         cluster.build(Purpose::Preview, &lock_options(&arguments.inputs, arguments.locked), Depth::Basic, found)?;
     let is_asked = |kind: &ImageKind| arguments.kind.is_empty() || arguments.kind.contains(kind);
-    let all = needs(config, &built);
+    let uses: Vec<Use> = built.rendered.objects().flat_map(image_uses::in_object).collect();
+    let all = needs(config, &built, &uses);
     let mut notes = Vec::new();
     if built.resolution.lock_changes || built.lock_is_withheld {
         notes.push(format!(
@@ -89,7 +91,7 @@ fn list(cluster: &Cluster, arguments: &Images, found: &mut Diagnostics) -> Optio
             config.lock.display()
         ));
     }
-    notes.extend(fragments(&built, &all).filter(|_| is_asked(&ImageKind::Related)));
+    notes.extend(fragments(&uses, &all).filter(|_| is_asked(&ImageKind::Related)));
     let with_mirror = |(image, kind): (String, ImageKind)| {
         let mirror = config.pulls.destination(&image);
         (image, kind, mirror)
@@ -104,10 +106,9 @@ fn list(cluster: &Cluster, arguments: &Images, found: &mut Diagnostics) -> Optio
     Some(Listed { images, notes })
 }
 
-fn needs(config: &Config, built: &Built) -> BTreeSet<(String, ImageKind)> {
+fn needs(config: &Config, built: &Built, uses: &[Use]) -> BTreeSet<(String, ImageKind)> {
     let mut all = BTreeSet::new();
-    let uses = built.rendered.objects().flat_map(image_uses::in_object);
-    for used in uses.filter(|used| used.certainty == Certainty::Sure) {
+    for used in uses.iter().filter(|used| used.certainty == Certainty::Sure) {
         all.insert((used.image.into(), if used.holder.is_none() { ImageKind::Workload } else { ImageKind::Related }));
     }
     for resolved in &built.resolution.operators {
@@ -127,10 +128,9 @@ fn needs(config: &Config, built: &Built) -> BTreeSet<(String, ImageKind)> {
 }
 
 /// Values that start with the registry of some listed image, and may be put together with more at run time.
-fn fragments(built: &Built, listed_images: &BTreeSet<(String, ImageKind)>) -> Option<String> {
+fn fragments(uses: &[Use], listed_images: &BTreeSet<(String, ImageKind)>) -> Option<String> {
     let registries: BTreeSet<String> = listed_images.iter().map(|(name, _)| image::registry(name)).collect();
-    let uses = built.rendered.objects().flat_map(image_uses::in_object);
-    let doubtful = uses.filter(|used| used.certainty == Certainty::Maybe).filter(|used| {
+    let doubtful = uses.iter().filter(|used| used.certainty == Certainty::Maybe).filter(|used| {
         registries.contains(used.image.split('/').next().unwrap_or_default())
             || used.holder.is_some_and(|holder| image_text::names_an_image(holder) || holder.contains('.'))
     });
