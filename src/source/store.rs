@@ -31,6 +31,8 @@ pub struct Store {
 struct Local {
     path: PathBuf,
     loaded: OnceLock<Loaded>,
+    /// Only `status` asks for this, so a render does not pay for it.
+    content: OnceLock<Option<String>>,
 }
 
 struct Remote {
@@ -59,7 +61,7 @@ impl Store {
         let lease = |path: &Path| {
             let canonical = disk::canonical(path);
             let short = canonical.strip_prefix(&self.here).ok().filter(|short| !short.as_os_str().is_empty());
-            let fresh = Local { path: short.unwrap_or(path).into(), loaded: OnceLock::new() };
+            let fresh = Local { path: short.unwrap_or(path).into(), loaded: OnceLock::new(), content: OnceLock::new() };
             let shared = self.local.entry(canonical).or_default();
             let local = shared.upgrade().unwrap_or_else(|| Arc::new(fresh));
             *shared = Arc::downgrade(&local);
@@ -88,8 +90,16 @@ impl Session {
 
     /// The digest that a lock would have for a local bundle's files.
     pub fn content_of(&self, location: &Location) -> Option<String> {
-        let (files, _) = self.files(&Origin::Direct(location.clone())).ok()?;
-        Some(digest_of(&files.pack()))
+        let digest = || {
+            let (files, _) = self.files(&Origin::Direct(location.clone())).ok()?;
+            Some(digest_of(&files.pack()))
+        };
+        self.leased(location).map_or_else(digest, |local| local.content.get_or_init(digest).clone())
+    }
+
+    fn leased(&self, location: &Location) -> Option<Arc<Local>> {
+        let Location::Path(path) = location else { return None };
+        self.local.lock().unwrap_or_else(PoisonError::into_inner).get(path).cloned()
     }
 
     pub fn take_warnings(&self) -> Diagnostics {
@@ -196,10 +206,8 @@ impl Fetch for Session {
 
     fn bundle(&self, origin: &Origin, found: &mut Diagnostics) -> Option<Fetched> {
         let leased = match origin {
-            Origin::Direct(Location::Path(path)) => {
-                self.local.lock().unwrap_or_else(PoisonError::into_inner).get(path).cloned()
-            }
-            _ => None,
+            Origin::Direct(location) => self.leased(location),
+            Origin::Embedded { .. } => None,
         };
         let (fetched, reported) = match leased {
             Some(local) => {
