@@ -30,7 +30,7 @@ impl Form {
     /// The rule that `name` breaks.
     fn fault(self, name: &str) -> Option<&'static str> {
         let (is_valid, rule) = match self {
-            Self::Label => (names::is_label(name), "use at most 63 lower-case letters, digits and `-`"),
+            Self::Label => (names::is_label(name), names::LABEL_RULE),
             Self::ServiceLabel => (
                 names::is_label(name) && name.starts_with(|c: char| c.is_ascii_lowercase()),
                 "use at most 63 lower-case letters, digits and `-`, with a letter first",

@@ -21,10 +21,7 @@ pub fn run(arguments: &Init) -> Outcome {
         return error.into();
     }
     if let Some(namespace) = arguments.namespace.as_ref().filter(|namespace| !names::is_label(namespace)) {
-        return Outcome::usage(
-            format!("`{namespace}` is not a valid namespace"),
-            "use at most 63 lower-case letters, digits and `-`",
-        );
+        return Outcome::usage(format!("`{namespace}` is not a valid namespace"), names::LABEL_RULE);
     }
     Outcome::of(|found| {
         let text = match arguments.source.as_ref().or(arguments.bundle.as_ref()) {

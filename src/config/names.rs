@@ -18,7 +18,7 @@ pub mod folder {
 
 pub fn check_namespace(name: &str, place: &Place, found: &mut Diagnostics) {
     if !names::is_label(name) {
-        let help = "use at most 63 lower-case letters, digits and `-`";
+        let help = names::LABEL_RULE;
         found.add(Id::InvalidConfig, place.clone(), format!("`{name}` is not a valid namespace"), help);
     }
 }

@@ -5,6 +5,9 @@ use sha2::{Digest, Sha256};
 pub const MAX_LABEL: usize = 63;
 pub const MAX_SUBDOMAIN: usize = 253;
 
+/// The help for a name that is no label.
+pub const LABEL_RULE: &str = "use at most 63 lower-case letters, digits and `-`";
+
 fn is_word(text: &str) -> bool {
     let allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
     !text.is_empty() && text.bytes().all(allowed) && !text.starts_with('-') && !text.ends_with('-')

@@ -118,7 +118,7 @@ fn check_other(object: &Object) -> Result<()> {
         }
         // Flux fills in a `${VAR}` later.
         None if object.is_namespace() && !names::is_label(name) && !name.contains("${") => {
-            (format!("`{name}` is not a valid namespace"), "use at most 63 lower-case letters, digits and `-`".into())
+            (format!("`{name}` is not a valid namespace"), names::LABEL_RULE.into())
         }
         None => return refuse_patch(object),
     };
