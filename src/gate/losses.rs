@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::{Write, removals};
 use crate::diagnostic::{Diagnostic, Diagnostics, Id, counted, listed};
 use crate::k8s::Object;
-use crate::k8s::rbac::expand;
+use crate::k8s::rbac::{expand, is_aggregated};
 use crate::render::Rendered;
 use crate::review::{self, Class, Finding};
 
@@ -55,7 +55,7 @@ fn lost_access<'a>(old: &'a Rendered, findings: &'a [Finding]) -> BTreeMap<Optio
     {
         let roles = objects.iter().filter(|object| object.kind() == "ClusterRole");
         for role in roles {
-            let is_for_users = role.labels().entries().any(|(key, _)| key.contains("aggregate-to-"));
+            let is_for_users = is_aggregated(role);
             for permission in role.body["rules"].items().iter().flat_map(|rule| expand(rule, None)) {
                 let owner = owners.entry(permission.target.to_string()).or_insert(folder.as_str());
                 if is_for_users {

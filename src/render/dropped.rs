@@ -7,7 +7,7 @@ use crate::config::Located;
 use crate::config::spec::DroppedRule;
 use crate::diagnostic::{Diagnostic, Id, did_you_mean, listed};
 use crate::install::Install;
-use crate::k8s::rbac::{Access, Permission, Subject, Target};
+use crate::k8s::rbac::{Access, Permission, Subject, Target, is_aggregated};
 use crate::k8s::{Identity, Object, pod};
 use crate::yaml::Node;
 
@@ -100,7 +100,6 @@ fn own_roles(entry: &DroppedRule, install: &Install, draft: &Draft) -> BTreeSet<
     };
     let roles_of = |subjects: Vec<Subject>| -> BTreeSet<Identity> {
         let bindings = subjects.into_iter().flat_map(|subject| access.bindings_of(subject));
-        let is_aggregated = |role: &&Object| role.labels().entries().any(|(key, _)| key.contains("aggregate-to-"));
         bindings
             .filter_map(|binding| access.role_of(binding))
             .filter(|role| !is_aggregated(role))

@@ -41,6 +41,11 @@ fn bindings_of<'a>(bindings: &Bindings<'a>, subject: Subject) -> Vec<&'a Object>
     bindings.get(&subject).cloned().unwrap_or_default()
 }
 
+/// Whether a ClusterRole has a label by which other roles take up its rules.
+pub fn is_aggregated(role: &Object) -> bool {
+    role.labels().entries().any(|(key, _)| key.contains("aggregate-to-"))
+}
+
 /// Where a binding grants its role.
 pub fn scope_of(binding: &Object) -> Scope<'_> {
     (binding.kind() == "RoleBinding").then(|| binding.namespace())

@@ -7,7 +7,7 @@ mod held;
 mod permission;
 mod subject;
 
-pub use access::{Access, USER_ROLES, scope_of};
+pub use access::{Access, USER_ROLES, is_aggregated, scope_of};
 pub use held::{Held, Role, Scope, applies_in};
 pub use permission::{Permission, Permissions, Target, expand, may_create};
 pub use subject::Subject;
