@@ -69,21 +69,16 @@ impl Bundle {
                 );
             check_owned_crds(&csv, &objects, files.layout, found);
 
-            let metadata = metadata::read(files, &csv, found);
+            let mut metadata = metadata::read(files, &csv, found);
+            metadata.properties.add_apis_of(&csv);
             let package_file = unkinded.iter().find_map(|object| object.body["packageName"].text());
             let stated = metadata.package.as_deref().or(package_file);
             let names_its_package = stated.is_some();
             let package = stated.unwrap_or_else(|| version::split_csv_name(&csv.name).0).into();
-            let Properties { mut apis, labels, mut requires, deprecated, max_openshift, .. } = metadata.properties;
+            let Properties { mut apis, labels, requires, deprecated, max_openshift, .. } = metadata.properties;
             apis.extend(objects.iter().filter(|object| object.is_crd()).flat_map(Gvk::of_crd));
-            apis.extend(csv.owned_apis().map(Api::gvk));
             apis.sort();
             apis.dedup();
-            for required in csv.required.iter().map(|api| Requirement::Api(api.gvk())) {
-                if !requires.contains(&required) {
-                    requires.push(required);
-                }
-            }
             let offer = Offer { package, version: version::lenient(&csv.version), apis, labels };
             Some(Self { csv, objects, offer, names_its_package, requires, deprecated, max_openshift })
         })

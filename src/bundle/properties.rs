@@ -2,6 +2,7 @@
 
 use semver::Prerelease;
 
+use super::csv::{Api, Csv};
 use super::requirement::{Gvk, Requirement, field};
 use crate::version::{self, Minor, Version};
 use crate::yaml::Node;
@@ -22,6 +23,16 @@ pub struct Properties {
 }
 
 impl Properties {
+    /// Adds the APIs that a CSV owns and requires.
+    pub fn add_apis_of(&mut self, csv: &Csv) {
+        self.apis.extend(csv.owned_apis().map(Api::gvk));
+        for required in csv.required.iter().map(|api| Requirement::Api(api.gvk())) {
+            if !self.requires.contains(&required) {
+                self.requires.push(required);
+            }
+        }
+    }
+
     pub fn add(&mut self, property: &Node) -> Result<(), String> {
         let value = &property["value"];
         match property["type"].str() {

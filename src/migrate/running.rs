@@ -174,14 +174,9 @@ impl Surface {
                 package = property["value"]["packageName"].str();
             }
         }
-        let Properties { mut apis, labels, mut requires, .. } = properties;
         let spec = read(csv);
-        apis.extend(spec.owned_apis().map(crate::bundle::Api::gvk));
-        for required in spec.required.iter().map(|api| Requirement::Api(api.gvk())) {
-            if !requires.contains(&required) {
-                requires.push(required);
-            }
-        }
+        properties.add_apis_of(&spec);
+        let Properties { apis, labels, mut requires, .. } = properties;
         requires.retain(|requirement| !requirement.has_cel());
         Self {
             offer: Offer { package: package.into(), version: version::lenient(&spec.version), apis, labels },
