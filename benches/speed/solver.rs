@@ -7,13 +7,6 @@ fn version(number: usize) -> String {
     format!("1.{number}.0")
 }
 
-fn asking_for(packages: impl Iterator<Item = String>) -> Project {
-    let operators: Value = packages.map(|name| json!({"name": name, "package": name, "namespace": "ops"})).collect();
-    let project = Project::new();
-    project.config(json!({"catalogs": [{"name": "c", "path": "c"}], "operators": operators}), &[]);
-    project
-}
-
 /// Each version of `app` needs a version of `db` that is not there.
 fn unmet(versions: usize) -> Project {
     let pair = |number| {
@@ -22,9 +15,7 @@ fn unmet(versions: usize) -> Project {
             Bundle::new("db", &version(number)),
         ]
     };
-    let project = asking_for(["app".to_owned()].into_iter());
-    project.write_all("c", Catalog::of((0..versions).flat_map(pair)).files(None));
-    project
+    Project::asking_for(["app".to_owned()], &Catalog::of((0..versions).flat_map(pair)))
 }
 
 /// Each package needs the same version of the next three, and the last one stops half-way, which holds all back.
@@ -37,11 +28,10 @@ fn linked(packages: usize) -> Project {
         };
         let count = |package: usize| if package + 1 == packages { versions.div_ceil(2) } else { versions };
         Catalog::of((0..packages).flat_map(|package| (0..count(package)).map(move |number| bundle(package, number))))
-            .files(None)
     };
-    let project = asking_for((0..packages).map(|package| format!("p{package}")));
-    project.write_all("c", catalog(1)).render();
-    project.write_all("c", catalog(50));
+    let project = Project::asking_for((0..packages).map(|package| format!("p{package}")), &catalog(1));
+    project.render();
+    project.write_all("c", catalog(50).files(None));
     project
 }
 

@@ -179,15 +179,6 @@ fn a_stand_in_does_not_switch_a_cluster_catalog_back_on() {
         .says("unavailable");
 }
 
-fn asking_for(packages: impl Iterator<Item = String>, catalog: &Catalog) -> Project {
-    let operators: Value = packages.map(|name| json!({"name": name, "package": name, "namespace": "ops"})).collect();
-    let project = Project::new();
-    project
-        .write_all("c", catalog.files(None))
-        .config(json!({"catalogs": [{"name": "c", "path": "c"}], "operators": operators}), &[]);
-    project
-}
-
 #[test]
 fn a_problem_that_is_too_hard_ends_at_the_limit_of_steps() {
     // Sixteen packages want one each of fifteen APIs, and only trying every way shows that they cannot.
@@ -196,7 +187,7 @@ fn a_problem_that_is_too_hard_ends_at_the_limit_of_steps() {
         let api = json!({"group": "example.test", "version": "v1", "kind": format!("Kind{}", number % 15)});
         Bundle::new(&name(number / 15), &format!("1.{}.0", number % 15)).property("olm.gvk", api)
     };
-    asking_for((0..16).map(name), &Catalog::of((0..16 * 15).map(bundle)))
+    Project::asking_for((0..16).map(name), &Catalog::of((0..16 * 15).map(bundle)))
         .run("render")
         .fails("limit-exceeded")
         .says("steps");
@@ -213,7 +204,7 @@ fn linked_packages_go_as_far_as_the_slowest_in_either_order() {
         chain.into_iter().flat_map(|(package, last, next)| (0..=last).map(move |minor| bundle(package, minor, next))),
     );
     for order in [["a", "b", "c"], ["c", "b", "a"]] {
-        let project = asking_for(order.into_iter().map(String::from), &catalog);
+        let project = Project::asking_for(order.into_iter().map(String::from), &catalog);
         project.render();
         assert_eq!(project.locked(), json!({"ops/a": "1.2.0", "ops/b": "1.2.0", "ops/c": "1.2.0"}));
     }
@@ -223,8 +214,7 @@ fn linked_packages_go_as_far_as_the_slowest_in_either_order() {
 fn the_explanation_of_many_unmet_versions_stays_short() {
     let bundle =
         |minor: usize| Bundle::new("app", &format!("1.{minor}.0")).needs_package("db", &format!(">=9.{minor}.0"));
-    let run = asking_for(["app".to_owned()].into_iter(), &Catalog::of((0..300).map(bundle)))
-        .run("render")
-        .fails("unsolvable");
+    let run =
+        Project::asking_for(["app".to_owned()], &Catalog::of((0..300).map(bundle))).run("render").fails("unsolvable");
     assert!(run.says("more like these").stderr.lines().count() < 50);
 }

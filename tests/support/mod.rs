@@ -246,6 +246,16 @@ impl Project {
         project
     }
 
+    /// A config that asks for these packages in one namespace, from the catalog in the folder `c`.
+    pub fn asking_for(packages: impl IntoIterator<Item = String>, catalog: &Catalog) -> Self {
+        let entry = |name: String| json!({"name": name, "package": name, "namespace": "ops"});
+        let operators: Value = packages.into_iter().map(entry).collect();
+        let project = Self::new();
+        project.write_all("c", catalog.files(None));
+        project.config(json!({"catalogs": [{"name": "c", "path": "c"}], "operators": operators}), &[]);
+        project
+    }
+
     pub fn path(&self, path: &str) -> PathBuf {
         self.folder.path().join(path)
     }
