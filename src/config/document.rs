@@ -55,6 +55,7 @@ impl Document {
         self.place = set.place.clone();
         self.base_folders = bases.iter().map(|base| (base.set.place.file.clone(), base.folder.clone())).collect();
         let mut merged = Merged::new(bases, set);
+        merged.warn_of_blanks(found);
         let mut faults = Diagnostics::default();
         let is_usable = validate::operator_set(&mut merged.body, &Place::default(), self.numbers, &mut faults);
         faults.iter_mut().for_each(|fault| fault.place = merged.locate(fault.place.pos));

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::located::Located;
-use crate::diagnostic::{Place, Pos};
+use crate::diagnostic::{Diagnostics, Id, Place, Pos};
 use crate::k8s::Object;
 use crate::yaml::Node;
 
@@ -64,22 +64,40 @@ pub struct Merged {
     pub body: Node,
     /// Each layer's place, after the number of lines that come before it.
     files: Vec<(u32, Place)>,
+    blanks: Vec<Blank>,
+}
+
+/// A key with nothing after it, which has removed what a base set.
+struct Blank {
+    key: String,
+    pos: Pos,
+    removed: Pos,
 }
 
 impl Merged {
     /// `bases` are in the order in which they apply.
     pub fn new(bases: &[Layer], own: Object) -> Self {
         if bases.is_empty() {
-            return Self { body: own.body, files: vec![(0, own.place)] };
+            return Self { body: own.body, files: vec![(0, own.place)], blanks: Vec::new() };
         }
-        let mut merged = Self { body: Node::default(), files: Vec::new() };
+        let mut merged = Self { body: Node::default(), files: Vec::new(), blanks: Vec::new() };
         let mut lines = 0;
         for mut layer in bases.iter().map(|base| inheritable(base.set.clone())).chain([own]) {
             merged.files.push((lines, layer.place));
             lines = shift(&mut layer.body, lines);
-            merge(&mut merged.body, &layer.body, "");
+            merge(&mut merged.body, &layer.body, "", &mut merged.blanks);
         }
         merged
+    }
+
+    /// Commenting out the last item of a list leaves its key blank, and is seldom meant to take the base's items too.
+    pub fn warn_of_blanks(&self, found: &mut Diagnostics) {
+        for Blank { key, pos, removed } in &self.blanks {
+            let removed = self.locate(*removed);
+            let message = format!("`{key}` has nothing after it, which removes what is set at {removed}");
+            let help = "delete the line to keep that, or write `null` to remove it";
+            found.push(Id::BlankKey.at(self.locate(*pos), message, help).clashing_with(&removed));
+        }
     }
 
     pub fn locate(&self, pos: Pos) -> Place {
@@ -105,18 +123,20 @@ fn shift(node: &mut Node, lines: u32) -> u32 {
 }
 
 /// A base's value that has the wrong shape stays, so that it is reported and not lost.
-fn merge(base: &mut Node, over: &Node, path: &str) {
+fn merge(base: &mut Node, over: &Node, path: &str, blanks: &mut Vec<Blank>) {
     let joining = LISTS.iter().find(|(list, _)| *list == path).map(|(_, joining)| *joining);
     match joining {
-        Some(joining) if over.is_list() && (base.is_list() || base.is_null()) => join(base, over, joining, path),
+        Some(joining) if over.is_list() && (base.is_list() || base.is_null()) => {
+            join(base, over, joining, path, blanks);
+        }
         Some(_) if over.is_list() => {}
-        None if over.is_map() && (base.is_map() || base.is_null()) => merge_map(base, over, path),
+        None if over.is_map() && (base.is_map() || base.is_null()) => merge_map(base, over, path, blanks),
         None if over.is_map() => {}
         _ => base.clone_from(over),
     }
 }
 
-fn merge_map(base: &mut Node, over: &Node, path: &str) {
+fn merge_map(base: &mut Node, over: &Node, path: &str, blanks: &mut Vec<Blank>) {
     if base.is_null() {
         *base = Node::empty_map();
     }
@@ -126,15 +146,19 @@ fn merge_map(base: &mut Node, over: &Node, path: &str) {
     }
     for (key, value) in over.entries() {
         if !value.is_null() {
-            merge(base.make(key), value, format!("{path}.{key}").trim_start_matches('.'));
-        } else if base.remove(key).is_none() && path.matches('.').count() < 2 {
+            merge(base.make(key), value, format!("{path}.{key}").trim_start_matches('.'), blanks);
+        } else if let Some(removed) = base.remove(key) {
+            if value.is_blank() && !removed.is_empty() {
+                blanks.push(Blank { key: key.into(), pos: value.pos, removed: removed.pos });
+            }
+        } else if path.matches('.').count() < 2 {
             // It removes nothing, and may be a slip that the check can name.
             base.set(key, value);
         }
     }
 }
 
-fn join(base: &mut Node, over: &Node, joining: Joining, path: &str) {
+fn join(base: &mut Node, over: &Node, joining: Joining, path: &str, blanks: &mut Vec<Blank>) {
     base.pos = over.pos;
     let items = base.list_mut();
     // Two entries of one name in one file stay two, and are reported as that.
@@ -151,7 +175,7 @@ fn join(base: &mut Node, over: &Node, joining: Joining, path: &str) {
             items.len() - 1
         });
         match joining {
-            Joining::MergeBy(_) if item.is_map() => merge_map(&mut items[position], item, path),
+            Joining::MergeBy(_) if item.is_map() => merge_map(&mut items[position], item, path, blanks),
             _ => items[position].clone_from(item),
         }
     }

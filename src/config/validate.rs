@@ -79,7 +79,7 @@ fn branches(schema: &Json) -> Vec<&Json> {
 
 fn has_type(node: &Node, name: &str) -> bool {
     match node.value {
-        Value::Null => false,
+        Value::Null(_) => false,
         Value::Bool(_) => name == "boolean",
         Value::Number(_) => name == "number" || (name == "integer" && node.int().is_some()),
         Value::Text(_) => name == "string",

@@ -75,6 +75,7 @@ ids! {
     }
     Warning {
         DuplicateKey = "duplicate-key",
+        BlankKey = "blank-key",
         DuplicateEntry = "duplicate-entry",
         DroppedField = "dropped-field",
         CorrectedField = "corrected-field",

@@ -34,7 +34,7 @@ impl Walk<'_> {
                 self.elements(node, item, key);
             }
             (Shape::Any | Shape::Struct { loose: true, .. }, _)
-            | (_, Value::Null)
+            | (_, Value::Null(_))
             | (Shape::Text | Shape::Scalar | Shape::Quantity, Value::Text(_))
             | (Shape::Number | Shape::Scalar | Shape::Quantity, Value::Number(_))
             | (Shape::Bool, Value::Bool(_)) => {}

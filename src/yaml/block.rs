@@ -10,7 +10,7 @@ use std::sync::Arc;
 use compact_str::CompactString;
 use memchr::{memchr, memchr3, memchr3_iter};
 
-use super::node::{Entry, sort_entries};
+use super::node::{Entry, Null, sort_entries};
 use super::write::is_unprintable;
 use super::{Node, Value, scalar};
 use crate::diagnostic::Pos;
@@ -138,7 +138,7 @@ impl<'a> Cursor<'a> {
             let value = match self.finish_line().map(|()| self.column()) {
                 None => self.scalar(column)?,
                 Some(Some(next)) if next > column || (next == column && self.at_dash()) => self.node(column)?.value,
-                Some(_) => Value::Null,
+                Some(_) => Value::Null(Null::Blank),
             };
             self.entries.push((key, Node { value, pos }));
         }

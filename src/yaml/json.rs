@@ -11,7 +11,7 @@ use super::{Node, Value};
 impl Serialize for Node {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match &self.value {
-            Value::Null => serializer.serialize_unit(),
+            Value::Null(_) => serializer.serialize_unit(),
             Value::Bool(value) => serializer.serialize_bool(*value),
             Value::Number(number) => match number.amount() {
                 Amount::Int(value) => match (i64::try_from(value), u64::try_from(value)) {

@@ -21,10 +21,9 @@ pub struct Node {
     pub pos: Pos,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Value {
-    #[default]
-    Null,
+    Null(Null),
     Bool(bool),
     Number(Box<Number>),
     Text(CompactString),
@@ -33,9 +32,29 @@ pub enum Value {
     Map(Arc<Vec<Entry>>),
 }
 
+/// How a null was written. Equality ignores that.
+#[derive(Clone, Copy, Debug, Eq)]
+pub enum Null {
+    Spelled,
+    /// Nothing follows the key.
+    Blank,
+}
+
+impl PartialEq for Null {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Default for Value {
+    fn default() -> Self {
+        Self::Null(Null::Spelled)
+    }
+}
+
 const SMALL_MAP: usize = 12;
 
-static NULL: Node = Node { value: Value::Null, pos: Pos { line: 0, column: 0 } };
+static NULL: Node = Node { value: Value::Null(Null::Spelled), pos: Pos { line: 0, column: 0 } };
 
 /// Builds a map node: `map! { "name" => name }`.
 macro_rules! map {
@@ -62,7 +81,11 @@ impl Node {
     }
 
     pub fn is_null(&self) -> bool {
-        matches!(self.value, Value::Null)
+        matches!(self.value, Value::Null(_))
+    }
+
+    pub fn is_blank(&self) -> bool {
+        matches!(self.value, Value::Null(Null::Blank))
     }
 
     pub fn is_map(&self) -> bool {
@@ -84,7 +107,7 @@ impl Node {
     /// Whether this is null, or text or a collection with nothing in it.
     pub fn is_empty(&self) -> bool {
         match &self.value {
-            Value::Null => true,
+            Value::Null(_) => true,
             Value::Bool(_) | Value::Number(_) => false,
             Value::Text(text) => text.is_empty(),
             Value::List(items) => items.is_empty(),
@@ -277,7 +300,7 @@ impl Node {
     /// What kind of value this is, for a message.
     pub fn describe(&self) -> &'static str {
         match self.value {
-            Value::Null => "nothing",
+            Value::Null(_) => "nothing",
             Value::Bool(_) => "a boolean",
             Value::Number(_) => "a number",
             Value::Text(_) => "text",

@@ -153,7 +153,11 @@ impl Builder {
                     parent.awaits = Awaits::Merge;
                     return Ok(());
                 }
-                let value = respelled.restore(value, matches!(style, ScalarStyle::DoubleQuoted { .. }));
+                let value = match style {
+                    // The parser writes `~` where nothing was written.
+                    ScalarStyle::Plain { implicit: true, .. } => Cow::default(),
+                    _ => respelled.restore(value, matches!(style, ScalarStyle::DoubleQuoted { .. })),
+                };
                 let extent = Extent { nodes: 1 + value.len() / BYTES_PER_NODE, depth: 0 };
                 let value = self.scalar(value, plain, tag.as_deref(), pos)?;
                 self.add(Node { value, pos }, extent, anchor_id)

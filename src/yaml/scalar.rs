@@ -2,7 +2,7 @@
 
 use compact_str::CompactString;
 
-use super::node::Value;
+use super::node::{Null, Value};
 use super::number::Number;
 
 /// A plain scalar that is infinite or not a number. JSON has no such value, so Kubernetes refuses it.
@@ -11,10 +11,10 @@ pub struct NotFinite;
 
 /// The value of a plain scalar, or `None` if it is text.
 pub fn resolve(text: &str) -> Result<Option<Value>, NotFinite> {
-    let Some(first) = text.bytes().next() else { return Ok(Some(Value::Null)) };
+    let Some(first) = text.bytes().next() else { return Ok(Some(Value::Null(Null::Blank))) };
     if !matches!(first, b'0'..=b'9' | b'+' | b'-' | b'.') {
         return Ok(match text {
-            "~" | "null" | "Null" | "NULL" => Some(Value::Null),
+            "~" | "null" | "Null" | "NULL" => Some(Value::Null(Null::Spelled)),
             "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => {
                 Some(Value::Bool(true))
             }

@@ -92,7 +92,7 @@ fn map(entries: &[Entry], depth: usize, out: &mut String) {
 
 fn leaf(node: &Node, depth: usize, out: &mut String) {
     match &node.value {
-        Value::Null => out.push_str("null"),
+        Value::Null(_) => out.push_str("null"),
         Value::Bool(value) => out.push_str(if *value { "true" } else { "false" }),
         Value::Number(number) => _ = write!(out, "{number}"),
         Value::List(_) => out.push_str("[]"),

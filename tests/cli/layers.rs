@@ -228,3 +228,21 @@ fn enabled_false_leaves_out_an_entry_or_a_subscription_with_its_group() {
     without("bd", ["app", "db"]).fails("no-match").says("db/db");
     without("db", ["web", "db"]).warns("ignored-setting").says("for web/web");
 }
+
+#[test]
+fn a_blank_key_that_removes_a_bases_setting_is_named() {
+    let patch = json!({"target": {"kind": "Deployment"}, "patch": {"spec": {"replicas": 3}}});
+    let project = layered(json!({"operators": [merged(a(), json!({"patches": [patch]}))]}), json!({}));
+    let render = |extends: &str, settings: &str| {
+        let header = "apiVersion: olmrender.dev/v1\nkind: OperatorSet\nspec:\n";
+        let text = format!("{header}  extends:{extends}\n  operators:\n  - name: a\n    {settings}\n");
+        project.write("olmrender.yaml", text).run("render -o -").ok()
+    };
+    // A list in brackets takes the file to the other reader.
+    for extends in ["\n  - shared/base.yaml", " [shared/base.yaml]"] {
+        render(extends, "patches:\n    # - patch: {}").warns("blank-key").says("shared/base.yaml:");
+        for deliberate in ["patches: null", "patches: ~", "exclude:"] {
+            render(extends, deliberate).never_says("warning");
+        }
+    }
+}

@@ -35,7 +35,7 @@ impl Values {
             Value::Text(text) => self.text(node, text, schema, path),
             Value::List(items) => self.list(node, items, schema, path),
             Value::Map(_) => self.map(node, schema, path),
-            Value::Null | Value::Bool(_) => {}
+            Value::Null(_) | Value::Bool(_) => {}
         }
         self.alternatives(node, schema, path);
     }
