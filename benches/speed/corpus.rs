@@ -63,22 +63,31 @@ pub fn fleet() {
             operators.pop();
         }
     }
-    let configs: Vec<String> = (0..30).map(|cluster| format!("{cluster}/olmrender.yaml")).collect();
     project.write("base.yaml", serde_yaml::to_string(&operator_set(json!({"operators": operators}))).unwrap());
-    for config in &configs {
-        project.write(config, serde_yaml::to_string(&operator_set(json!({"extends": ["../base.yaml"]}))).unwrap());
+    let own_variable = |cluster: usize| {
+        let variable = json!({"name": "CLUSTER", "value": format!("c{cluster}")});
+        json!({"operators": [{"name": operators[cluster % operators.len()]["name"], "config": {"env": [variable]}}]})
+    };
+    let own_proxy = |cluster: usize| json!({"proxy": {"httpProxy": format!("http://proxy{cluster}.test")}});
+    println!("  {} operators", operators.len());
+    thirty_clusters(&project, "variable", own_variable);
+    // This reaches every operator, so that no render can be shared.
+    thirty_clusters(&project, "proxy", own_proxy);
+}
+
+/// `own_settings` gives each cluster its own `what`, over the base.
+fn thirty_clusters(project: &Project, what: &str, own_settings: impl Fn(usize) -> Value) {
+    let configs: Vec<String> = (0..30).map(|cluster| format!("{what}{cluster}/olmrender.yaml")).collect();
+    for (cluster, config) in configs.iter().enumerate() {
+        let spec = merged(json!({"extends": ["../base.yaml"]}), own_settings(cluster));
+        project.write(config, serde_yaml::to_string(&operator_set(spec)).unwrap());
     }
     project.run(&format!("render {}", configs.join(" "))).ok();
+    project.shell("sync").ok();
     let [one, three, all] = compare(|_| {
-        [1, 3, 30].map(|count| olmrender(&project, &format!("render --check {}", configs[..count].join(" ")), 0))
+        [1, 3, 30].map(|count| olmrender(project, &format!("render --check {}", configs[..count].join(" ")), 0))
     });
-    println!(
-        "  {} operators: one cluster {:.3} s, thirty {:.3} s and {:.0} MiB",
-        operators.len(),
-        one.seconds,
-        all.seconds,
-        all.mebibytes
-    );
+    println!("  each with its own {what}: one cluster {:.3} s, thirty {:.3} s", one.seconds, all.seconds);
     report("thirty clusters / one, under --check", all.seconds / one.seconds, 10.0);
     report_growth("3 to 30 clusters", [three, all]);
 }
