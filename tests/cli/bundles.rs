@@ -146,3 +146,15 @@ fn what_the_api_server_would_rewrite_is_written_as_it_stores_it() {
         json!([null, false, "app"])
     );
 }
+
+#[test]
+fn a_layout_whose_index_is_not_valid_says_what_is_wrong() {
+    let project = Project::new();
+    project.write_all("layout", Image::of(&Bundle::app()).layout());
+    let index: Value = serde_json::from_str(&project.read("layout/index.json")).unwrap();
+    for (patch, fault) in [(json!({"digest": "sha256:../../x"}), "not valid"), (json!({"size": null}), "`size`")] {
+        let entry = merged(index["manifests"][0].clone(), patch);
+        project.write("layout/index.json", json!({"manifests": [entry]}).to_string());
+        project.run("render --bundle oci-layout:layout -n ops").fails("invalid-image").says(fault);
+    }
+}

@@ -5,6 +5,10 @@ use std::fs::File;
 use std::io::Seek;
 use std::path::{Path, PathBuf};
 
+use oci_spec::image::{ANNOTATION_REF_NAME, Arch, Descriptor, Os};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
 use super::Registries;
 use super::cache::{blob_path, verified};
 use crate::diagnostic::{Diagnostic, Id, Place, Result, listed};
@@ -14,18 +18,42 @@ use crate::source::archive::{self, Keep, Wanted};
 use crate::source::disk;
 use crate::yaml::Node;
 
-const TAG_ANNOTATION: &str = "org.opencontainers.image.ref.name";
 const MAX_INDEX_DEPTH: usize = 4;
 
 pub struct Image<'a> {
     pub name: String,
     home: Home<'a>,
-    manifest: Node,
+    manifest: Manifest,
+}
+
+/// An index or an image's manifest. Only its content says which, since `mediaType` is optional in both.
+#[derive(Default, Deserialize)]
+struct Manifest {
+    manifests: Option<Vec<Descriptor>>,
+    config: Option<Descriptor>,
+    layers: Option<Vec<Descriptor>>,
 }
 
 enum Home<'a> {
     Registry(&'a Registries),
     Layout(PathBuf),
+}
+
+/// The tag of an entry in a layout's index. Some tools write a whole reference there.
+fn tag_of(entry: &Descriptor) -> &str {
+    let name = entry.annotations().as_ref().and_then(|annotations| annotations.get(ANNOTATION_REF_NAME));
+    name.and_then(|name| name.rsplit(':').next()).unwrap_or_default()
+}
+
+/// The lowest is the best. The choice does not depend on this machine, so that output does not either.
+fn rank(entry: &Descriptor) -> u8 {
+    match entry.platform().as_ref().map(|platform| (platform.os(), platform.architecture())) {
+        Some((Os::Linux, Arch::Amd64)) => 0,
+        Some((Os::Linux, _)) | None => 1,
+        // An attestation, and no image.
+        Some((Os::Other(name), _)) if name == "unknown" => 3,
+        Some(_) => 2,
+    }
 }
 
 impl<'a> Image<'a> {
@@ -35,7 +63,8 @@ impl<'a> Image<'a> {
 
     /// `reference` has a digest.
     pub fn in_registry(registries: &'a Registries, reference: &str) -> Result<Self> {
-        let mut image = Self { name: reference.into(), home: Home::Registry(registries), manifest: Node::default() };
+        let mut image =
+            Self { name: reference.into(), home: Home::Registry(registries), manifest: Manifest::default() };
         image.manifest = image.json(&registries.manifest(reference, image::digest(reference).unwrap_or_default())?)?;
         image.descend()
     }
@@ -47,12 +76,10 @@ impl<'a> Image<'a> {
             .rsplit_once(':')
             .filter(|_| !path.exists())
             .map_or((path, None), |(root, tag)| (Path::new(root), Some(tag)));
-        let mut image = Self { name: text.to_string(), home: Home::Layout(root.into()), manifest: Node::default() };
+        let mut image = Self { name: text.to_string(), home: Home::Layout(root.into()), manifest: Manifest::default() };
         image.manifest = image.json(&disk::read(&root.join("index.json"))?)?;
-        let tag_of =
-            |entry: &Node| entry["annotations"][TAG_ANNOTATION].str().rsplit(':').next().unwrap_or_default().to_owned();
-        let tags = listed(image.manifest["manifests"].items().iter().map(tag_of).filter(|tag| !tag.is_empty()));
-        let entries = image.manifest.make("manifests").list_mut();
+        let entries = image.manifest.manifests.get_or_insert_default();
+        let tags = listed(entries.iter().map(tag_of).filter(|tag| !tag.is_empty()));
         entries.retain(|entry| tag.is_none_or(|tag| tag_of(entry) == tag));
         if entries.is_empty() || entries.iter().any(|entry| tag_of(entry) != tag_of(&entries[0])) {
             return Err(
@@ -62,23 +89,17 @@ impl<'a> Image<'a> {
         image.descend()
     }
 
-    /// Follows indexes down to one image. The choice does not depend on this machine, so that output does not either.
+    /// Follows indexes down to one image.
     fn descend(mut self) -> Result<Self> {
         for _ in 0..MAX_INDEX_DEPTH {
-            let rank = |entry: &&Node| match (entry["platform"]["os"].str(), entry["platform"]["architecture"].str()) {
-                ("linux", "amd64") => 0,
-                ("linux" | "", _) => 1,
-                ("unknown", _) => 3,
-                _ => 2,
-            };
-            let Some(entry) = self.manifest["manifests"].items().iter().min_by_key(rank) else { break };
+            let Some(entry) = self.manifest.manifests.iter().flatten().min_by_key(|entry| rank(entry)) else { break };
             let bytes = match &self.home {
                 Home::Registry(registries) => registries.manifest(&self.name, self.digest(entry)?)?,
                 Home::Layout(_) => self.small_blob(entry)?,
             };
             self.manifest = self.json(&bytes)?;
         }
-        if self.manifest["layers"].is_list() {
+        if self.manifest.layers.is_some() {
             Ok(self)
         } else {
             Err(self.invalid("has no OCI or Docker schema 2 manifest", "push it again with a current tool"))
@@ -86,12 +107,15 @@ impl<'a> Image<'a> {
     }
 
     pub fn labels(&self) -> Result<Node> {
-        Ok(self.json(&self.small_blob(&self.manifest["config"])?)?["config"]["Labels"].clone())
+        let descriptor = self.manifest.config.as_ref().ok_or_else(|| self.invalid("has no config", "push it again"))?;
+        let config: Node = self.json(&self.small_blob(descriptor)?)?;
+        Ok(config["config"]["Labels"].clone())
     }
 
     /// The files below these folders, after all layers and their whiteouts.
     pub fn unpack<T: Clone>(&self, folders: &[&str], keep: Keep<T>) -> Result<BTreeMap<String, T>> {
-        let layers = parallel::map_of(Work::Pulling, self.manifest["layers"].items(), |layer| self.blob(layer));
+        let descriptors = self.manifest.layers.as_deref().unwrap_or_default();
+        let layers = parallel::map_of(Work::Pulling, descriptors, |layer| self.blob(layer));
         let layers: Vec<File> = layers.into_iter().collect::<Result<_>>()?;
         let open = |position: usize| {
             let mut layer = &layers[position];
@@ -100,18 +124,18 @@ impl<'a> Image<'a> {
         archive::unpack(&self.name, layers.len(), open, &Wanted::OfImage(folders), keep)
     }
 
-    fn digest<'n>(&self, descriptor: &'n Node) -> Result<&'n str> {
-        let digest = descriptor["digest"].str();
+    fn digest<'n>(&self, descriptor: &'n Descriptor) -> Result<&'n str> {
+        let digest = descriptor.digest().as_ref();
         blob_path(Path::new(""), digest)
             .map(|_| digest)
             .ok_or_else(|| self.invalid(&format!("names `{digest}`, which is not a SHA-256 digest"), "push it again"))
     }
 
-    fn blob(&self, descriptor: &Node) -> Result<File> {
+    fn blob(&self, descriptor: &Descriptor) -> Result<File> {
         let digest = self.digest(descriptor)?;
         let root = match &self.home {
             Home::Registry(registries) => {
-                return registries.blob(&self.name, digest, descriptor["size"].int().unwrap_or(0).unsigned_abs());
+                return registries.blob(&self.name, digest, descriptor.size());
             }
             Home::Layout(root) => root,
         };
@@ -128,13 +152,19 @@ impl<'a> Image<'a> {
         })
     }
 
-    fn small_blob(&self, descriptor: &Node) -> Result<Vec<u8>> {
+    fn small_blob(&self, descriptor: &Descriptor) -> Result<Vec<u8>> {
         disk::read_limited(self.blob(descriptor)?, 0, Path::new(&self.name))
     }
 
-    fn json(&self, bytes: &[u8]) -> Result<Node> {
-        serde_json::from_slice(bytes)
-            .map_err(|_| self.invalid("has a manifest or config that is not JSON", "check the image's name"))
+    fn json<T: DeserializeOwned>(&self, bytes: &[u8]) -> Result<T> {
+        let fault = |error: serde_json::Error| {
+            if error.is_data() {
+                self.invalid(&format!("has a manifest that is not valid: {error}"), "push it again with a current tool")
+            } else {
+                self.invalid("has a manifest or config that is not JSON", "check the image's name")
+            }
+        };
+        serde_json::from_slice(bytes).map_err(fault)
     }
 
     fn invalid(&self, what: &str, help: &str) -> Diagnostic {
