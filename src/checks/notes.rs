@@ -15,7 +15,8 @@ pub fn notes(config: &Config, operators: &[Resolved], rendered: &Rendered) -> Ve
         notes.push(format!("The cluster must already have these APIs: {}", listed(&foreign)));
     }
     for resolved in operators.iter().filter(|_| config.platform == Platform::Openshift) {
-        let (name, Some(last)) = (&resolved.operator.name, resolved.max_openshift()) else { continue };
+        let Some(last) = resolved.max_openshift() else { continue };
+        let name = &resolved.operator.name;
         match config.openshift_version {
             None => {
                 notes.push(format!("{name} works up to OpenShift {last}; set `openshiftVersion` to have that checked"));

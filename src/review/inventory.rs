@@ -93,8 +93,8 @@ pub fn webhooks(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
     for ((name, _), before, after) in differences(&hooks(old), &hooks(new)) {
         let (change, detail) = match (before, after) {
             (Some(before), Some(after)) => {
-                let (before, after): (BTreeMap<_, _>, BTreeMap<_, _>) =
-                    (before.entries().collect(), after.entries().collect());
+                let before: BTreeMap<_, _> = before.entries().collect();
+                let after: BTreeMap<_, _> = after.entries().collect();
                 let field = |(key, _, now): (&&str, _, Option<&&Node>)| {
                     format!("{key} to {}", now.map_or("none".into(), ToString::to_string))
                 };

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::values::Values;
+use super::values::ValueChecker;
 use crate::diagnostic::{Pos, listed, nearest};
 use crate::k8s::Object;
 use crate::yaml::Node;
@@ -82,9 +82,9 @@ fn faults(object: &Object, crd: &Object) -> Vec<Fault> {
                 .map(|_| Fault::new(replicas, path, "is a negative count of replicas")),
         );
     }
-    let mut values = Values { faults };
-    values.check(&body, schema, "");
-    values.faults
+    let mut checker = ValueChecker { faults };
+    checker.check(&body, schema, "");
+    checker.faults
 }
 
 /// The schema of the value under `key`, if the schema has one.

@@ -9,11 +9,11 @@ use crate::diagnostic::listed;
 use crate::yaml::{Node, Value};
 
 #[derive(Default)]
-pub struct Values {
+pub struct ValueChecker {
     pub faults: Vec<Fault>,
 }
 
-impl Values {
+impl ValueChecker {
     fn refuse(&mut self, node: &Node, path: &str, what: &str) {
         self.faults.push(Fault::new(node, path, what));
     }

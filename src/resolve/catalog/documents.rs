@@ -137,7 +137,10 @@ fn next_json(reader: &mut impl BufRead, chunk: &mut Vec<u8>) -> io::Result<()> {
                 b'\\' if quoted => escaped = true,
                 b'"' => quoted = !quoted,
                 b'{' if !quoted => depth += 1,
-                b'}' if !quoted => (depth, closed) = (depth.saturating_sub(1), depth <= 1),
+                b'}' if !quoted => {
+                    depth = depth.saturating_sub(1);
+                    closed = depth == 0;
+                }
                 _ => {}
             }
             false
