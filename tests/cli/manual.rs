@@ -96,7 +96,9 @@ fn every_link_leads_somewhere() {
             assert!(
                 target.exists()
                     && (anchor.is_empty()
-                        || headings.iter().any(|h| h.to_lowercase().replace(' ', "-").replace('\'', "") == anchor)),
+                        || headings
+                            .iter()
+                            .any(|h| h.to_lowercase().replace(' ', "-").replace(['\'', ','], "") == anchor)),
                 "{link} in {page}"
             );
         }
