@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::bundle::{Bundle, Csv, InstallMode, advice};
-use crate::config::{Certificates, Config, Mirrors, Operator, Platform, Proxy, Watch};
+use crate::config::{Certificates, Config, Mirrors, Operator, Platform, Proxy, Settings, Watch};
 use crate::diagnostic::{Diagnostics, Id, Result};
 use crate::inventory::Installed;
 use crate::k8s::{Object, names};
@@ -57,6 +57,20 @@ impl Install {
             mirrors: config.mirrors.clone(),
             input_namespaces: input_namespaces(config, resolved),
         })
+    }
+
+    /// This install less the settings that change its objects once they are made. Clusters mostly differ in those.
+    pub fn without_changes(&self) -> Self {
+        let mut install = self.clone();
+        install.proxy = Proxy::default();
+        install.mirrors = Mirrors::default();
+        install.input_namespaces.clear();
+        let Settings { mut configs, access, .. } = std::mem::take(&mut install.operator.settings);
+        // Whether a pod gets the CSV's `alm-examples` depends on whether anything reads them.
+        configs.retain(|config| config.any_text(&|text| text.starts_with("metadata.annotations")));
+        install.operator.settings.configs = configs;
+        install.operator.settings.access.apis = access.apis;
+        install
     }
 
     pub fn name(&self) -> &str {

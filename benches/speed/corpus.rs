@@ -71,7 +71,7 @@ pub fn fleet() {
     let own_proxy = |cluster: usize| json!({"proxy": {"httpProxy": format!("http://proxy{cluster}.test")}});
     println!("  {} operators", operators.len());
     thirty_clusters(&project, "variable", own_variable);
-    // This reaches every operator, so that no render can be shared.
+    // This changes every operator in every cluster.
     thirty_clusters(&project, "proxy", own_proxy);
 }
 

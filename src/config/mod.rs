@@ -29,7 +29,7 @@ pub use located::Located;
 pub use mirrors::Mirrors;
 pub use names::folder;
 pub use olm::Group;
-pub use operator::{Location, Operator, Policy, Request, Source, Watch};
+pub use operator::{Location, Operator, Policy, Request, Settings, Source, Watch};
 pub use proxy::{PROXY_VARIABLES, Proxy};
 pub use pulls::{Pulls, Route};
 pub use servers::Server;

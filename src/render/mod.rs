@@ -1,4 +1,4 @@
-//! Turns installs into objects. [`GENERATORS`] is the whole of what happens to one operator.
+//! Turns installs into objects. [`FROM_BUNDLE`] and then [`FROM_USER`] are the whole of what happens to one operator.
 
 mod accounts;
 mod catalog_server;
@@ -34,9 +34,11 @@ use crate::install::Install;
 use crate::k8s::Object;
 use draft::Draft;
 
-/// Each adds objects to the draft, or changes those that earlier ones added.
-const GENERATORS: &[fn(&Install, &mut Draft)] = &[
-    // What the bundle says.
+/// It adds objects to the draft, or changes those that earlier ones added.
+type Generator = fn(&Install, &mut Draft);
+
+/// What the bundle says. These see the install without the user's changes, so that a fleet can share their work.
+const FROM_BUNDLE: &[Generator] = &[
     shipped::objects,
     namespaces::generated,
     accounts::service_accounts,
@@ -49,7 +51,10 @@ const GENERATORS: &[fn(&Install, &mut Draft)] = &[
     webhooks::webhooks,
     webhooks::api_services,
     gitops::guards,
-    // What the user says.
+];
+
+/// What the user says.
+const FROM_USER: &[Generator] = &[
     user_roles::grants,
     pod_config::subscription_config,
     pod_config::proxy,
@@ -64,12 +69,17 @@ const GENERATORS: &[fn(&Install, &mut Draft)] = &[
     mirrors::apply,
 ];
 
-fn operator(install: &Install, found: &mut Diagnostics) -> Vec<Object> {
+fn operator(install: &Install, reuse: &Reuse, found: &mut Diagnostics) -> Vec<Object> {
     install.operator.reporting(found, |found| {
         let mut draft = Draft::new(found);
-        for generate in GENERATORS {
-            generate(install, &mut draft);
-        }
+        reuse.begin(install.without_changes(), &mut draft, |install, draft| generate(FROM_BUNDLE, install, draft));
+        generate(FROM_USER, install, &mut draft);
         draft.finish()
     })
+}
+
+fn generate(generators: &[Generator], install: &Install, draft: &mut Draft) {
+    for generator in generators {
+        generator(install, draft);
+    }
 }

@@ -1,26 +1,27 @@
-//! Lets the clusters of a fleet share an operator's objects, so that what their base installs is rendered once.
+//! Lets the clusters of a fleet share the objects that a bundle gives, so that what their base installs is generated once.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use super::Draft;
 use crate::config::Config;
 use crate::diagnostic::{Diagnostics, Place};
 use crate::install::Install;
-use crate::k8s::Object;
+use crate::k8s::{Identity, Object};
 
-/// Clusters can differ in ways that reach every operator, such as their proxy. Memory must not grow with their number.
-const MOST_VARIANTS: usize = 4;
+/// One entry of a base can come to a different install in each cluster, and memory must not grow with their number.
+const MOST_VARIANTS: usize = 8;
 
-/// One way in which an operator has been rendered.
+/// A draft as it was begun for one install.
 struct Variant {
     install: Install,
-    objects: Vec<Object>,
+    objects: BTreeMap<Identity, Object>,
     found: Diagnostics,
 }
 
 type Variants = Mutex<Vec<Variant>>;
 
-/// One cluster's share in the renders of its operators, by the place that asks for each.
+/// One cluster's share in the drafts of its operators, by the place that asks for each.
 #[derive(Default)]
 pub struct Reuse(Mutex<BTreeMap<Place, Arc<Variants>>>);
 
@@ -39,26 +40,33 @@ impl Reuse {
         configs.map(share).collect()
     }
 
-    /// Gives the share up. A render is freed with the last cluster that could use it.
+    /// Gives the share up. A draft is freed with the last cluster that could use it.
     pub fn release(&self) {
         locked(&self.0).clear();
     }
 
-    /// The operator's objects. Every cluster hears what rendering them reported.
-    pub(super) fn operator(&self, install: &Install, found: &mut Diagnostics) -> Vec<Object> {
+    /// Fills an empty draft as `generate` would. Every cluster hears what that reported.
+    pub(super) fn begin(&self, install: Install, draft: &mut Draft, generate: fn(&Install, &mut Draft)) {
         let variants = locked(&self.0).get(&install.operator.place).cloned().unwrap_or_default();
-        if let Some(known) = locked(&variants).iter().find(|known| known.install == *install) {
-            found.append(known.found.clone());
-            return known.objects.clone();
+        if let Some(known) = locked(&variants).iter().find(|known| known.install == install) {
+            return known.copy_to(draft);
         }
-        let mut reported = Diagnostics::default();
-        let objects = super::operator(install, &mut reported);
+        let mut found = Diagnostics::default();
+        let mut fresh = Draft::new(&mut found);
+        generate(&install, &mut fresh);
+        let variant = Variant { install, objects: fresh.objects, found };
+        variant.copy_to(draft);
         let mut variants = locked(&variants);
-        // Another cluster may have rendered the same in the meantime.
-        if variants.len() < MOST_VARIANTS && variants.iter().all(|known| known.install != *install) {
-            variants.push(Variant { install: install.clone(), objects: objects.clone(), found: reported.clone() });
+        // Another cluster may have made the same in the meantime.
+        if variants.len() < MOST_VARIANTS && variants.iter().all(|known| known.install != variant.install) {
+            variants.push(variant);
         }
-        found.append(reported);
-        objects
+    }
+}
+
+impl Variant {
+    fn copy_to(&self, draft: &mut Draft) {
+        draft.objects.clone_from(&self.objects);
+        draft.found.append(self.found.clone());
     }
 }

@@ -65,7 +65,7 @@ pub fn render(
         stored::normalize(object);
     }
     set.add(folder::RESOURCES, resources, found);
-    let of_installs = parallel::reporting(installs, found, |install, found| reuse.operator(install, found));
+    let of_installs = parallel::reporting(installs, found, |install, found| super::operator(install, reuse, found));
     for (install, objects) in installs.iter().zip(of_installs) {
         rendered.made_by.insert(install.name().into(), objects.iter().map(Object::identity).collect());
         set.add(install.name(), objects, found);
