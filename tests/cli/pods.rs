@@ -61,12 +61,12 @@ fn required_scc_warns_of_what_it_would_refuse() {
 fn examples_reach_only_a_pod_that_reads_them() {
     let bundle = Bundle::app().with("/metadata", json!({"annotations": {"alm-examples": "[]"}}));
     let reads = json!({"volumes": [{"name": "v", "downwardAPI": {"items": [{"path": "a", "fieldRef": {"fieldPath": "metadata.annotations"}}]}}]});
-    for (bundle, expected) in [(bundle.clone(), Value::Null), (bundle.pod(reads), json!("[]"))] {
-        assert_eq!(
-            Project::with(&bundle, json!({})).render().pod("ops/app")["metadata"]["annotations"]["alm-examples"],
-            expected
-        );
-    }
+    let examples = |bundle: &Bundle, settings: Value| {
+        Project::with(bundle, settings).render().pod("ops/app")["metadata"]["annotations"]["alm-examples"].clone()
+    };
+    assert_eq!(examples(&bundle, json!({})), Value::Null);
+    assert_eq!(examples(&bundle, json!({"config": reads})), "[]");
+    assert_eq!(examples(&bundle.pod(reads), json!({})), "[]");
 }
 
 #[test]
