@@ -34,15 +34,19 @@ pub struct Matrix {
     rows: Vec<Row>,
 }
 
+fn are_alike<'a>(mut values: impl Iterator<Item = &'a String>) -> bool {
+    values.next().is_none_or(|first| values.all(|other| other == first))
+}
+
 impl Matrix {
     pub fn new(clusters: Vec<String>, mut rows: Vec<Row>) -> Self {
         rows.sort_by(|a, b| a.name.cmp(&b.name));
         for operator in rows.chunk_by_mut(|a, b| a.name == b.name) {
             let first = &operator[0];
             let same_version = operator.iter().all(|row| row.version == first.version);
-            let mut contents = operator.iter().filter_map(|row| row.content.as_ref());
-            let same_content = contents.next().is_none_or(|first| contents.all(|other| other == first));
-            let differs = operator.len() != clusters.len() || !same_version || !same_content;
+            let same_content = are_alike(operator.iter().filter_map(|row| row.content.as_ref()));
+            let same_render = are_alike(operator.iter().filter_map(|row| row.rendered.as_ref()));
+            let differs = operator.len() != clusters.len() || !same_version || !same_content || !same_render;
             for row in operator {
                 row.differs = differs;
                 if let Some(content) = row.content.as_ref().filter(|_| same_version && !same_content) {

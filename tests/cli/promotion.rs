@@ -43,6 +43,14 @@ impl Clusters {
 }
 
 #[test]
+fn status_marks_clusters_that_have_one_lock_and_different_renders() {
+    let fleet = Clusters::new(&line(&["1.0.0", "1.1.0"]));
+    fleet.at("dev", "1.0.0").at("prod", "1.0.0");
+    fleet.0.shell("olmrender update dev prod; olmrender render dev").ok();
+    fleet.0.run("status dev prod").ok().says("1.1.0 (rendered 1.0.0)  *");
+}
+
+#[test]
 fn status_marks_where_clusters_differ() {
     let fleet = Clusters::new(&line(&["1.0.0", "1.1.0"]));
     fleet.at("dev", "1.0.0").at("prod", "1.0.0");
