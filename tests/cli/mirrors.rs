@@ -117,7 +117,7 @@ fn never_contact_source_has_no_exception() {
     pulling(&source.host, &[mirror_set("Digest", json!([wide]))]).run("render").warns("unmirrored-image");
     let narrow = json!({"source": format!("{}/team", source.host), "mirrors": [format!("{}/empty", mirror.host)]});
     let project = pulling(&source.host, &[mirror_set("Digest", json!([wide, narrow]))]);
-    project.run("render").fails("registry");
+    project.run("render").fails("registry").says(&format!("this is the mirror of {}/team/app", source.host));
     project.run("images").fails("registry");
     let renamed = json!({"mirrors": [{"source": "images.example", "mirror": source.host}]});
     let operators = json!([{"name": "op", "bundle": "oci://images.example/team/app:1", "namespace": "ops"}]);

@@ -106,8 +106,12 @@ impl Registries {
         for route in self.pulls.routes(image) {
             match self.pull_from(&route.image, &request) {
                 Ok(value) => return Ok((value, route)),
-                Err(Failure { diagnostic, .. }) => {
+                Err(Failure { mut diagnostic, .. }) => {
                     lines.push(format!("cannot pull {}: {}", route.image, diagnostic.message));
+                    if route.image != image {
+                        diagnostic.help =
+                            format!("this is the mirror of {image}, so copy that there first, or {}", diagnostic.help);
+                    }
                     last = Some(*diagnostic);
                 }
             }
