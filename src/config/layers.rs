@@ -1,9 +1,10 @@
 //! Merges an OperatorSet over the bases that it extends, before anything is checked or typed.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::located::Located;
-use crate::diagnostic::{Diagnostics, Id, Place, Pos};
+use crate::diagnostic::{Diagnostic, Diagnostics, Id, Place, Pos};
 use crate::k8s::Object;
 use crate::yaml::Node;
 
@@ -72,6 +73,8 @@ struct Blank {
     key: String,
     pos: Pos,
     removed: Pos,
+    /// The entry of `operators` that it is in.
+    operator: Option<Arc<str>>,
 }
 
 impl Merged {
@@ -92,11 +95,12 @@ impl Merged {
 
     /// Commenting out the last item of a list leaves its key blank, and is seldom meant to take the base's items too.
     pub fn warn_of_blanks(&self, found: &mut Diagnostics) {
-        for Blank { key, pos, removed } in &self.blanks {
+        for Blank { key, pos, removed, operator } in &self.blanks {
             let removed = self.locate(*removed);
             let message = format!("`{key}` has nothing after it, which removes what is set at {removed}");
             let help = "delete the line to keep that, or write `null` to remove it";
-            found.push(Id::BlankKey.at(self.locate(*pos), message, help).clashing_with(&removed));
+            let warning = Id::BlankKey.at(self.locate(*pos), message, help).clashing_with(&removed);
+            found.push(Diagnostic { operator: operator.clone(), ..warning });
         }
     }
 
@@ -149,7 +153,7 @@ fn merge_map(base: &mut Node, over: &Node, path: &str, blanks: &mut Vec<Blank>) 
             merge(base.make(key), value, format!("{path}.{key}").trim_start_matches('.'), blanks);
         } else if let Some(removed) = base.remove(key) {
             if value.is_blank() && !removed.is_empty() {
-                blanks.push(Blank { key: key.into(), pos: value.pos, removed: removed.pos });
+                blanks.push(Blank { key: key.into(), pos: value.pos, removed: removed.pos, operator: None });
             }
         } else if path.matches('.').count() < 2 {
             // It removes nothing, and may be a slip that the check can name.
@@ -174,9 +178,13 @@ fn join(base: &mut Node, over: &Node, joining: Joining, path: &str, blanks: &mut
             items.push(Node::default());
             items.len() - 1
         });
+        let before = blanks.len();
         match joining {
             Joining::MergeBy(_) if item.is_map() => merge_map(&mut items[position], item, path, blanks),
             _ => items[position].clone_from(item),
+        }
+        for blank in blanks[before..].iter_mut().filter(|_| path == "spec.operators") {
+            blank.operator = item["name"].text().map(Arc::from);
         }
     }
 }
