@@ -87,6 +87,14 @@ fn full_name(object: &Object) -> String {
     format!("{}/{}", olm::namespace(object), object.name())
 }
 
+/// The Subscriptions that an entry could name, for a message.
+fn choices(unclaimed: &[Object]) -> String {
+    if unclaimed.is_empty() {
+        return "none; if they come through a pipe, this command needs --resources too".into();
+    }
+    listed(unclaimed.iter().map(full_name))
+}
+
 fn is_left_to_olm(entry: &Entry) -> bool {
     entry.manage.as_deref() == Some(&Manager::Olm)
 }
@@ -104,8 +112,7 @@ fn claim(entry: &Entry, unclaimed: &mut Vec<Object>) -> Result<Option<Object>> {
     if let [index] = (0..unclaimed.len()).filter(|index| is_named(&unclaimed[*index])).collect::<Vec<_>>()[..] {
         return Ok(Some(unclaimed.remove(index)));
     }
-    let present = listed(unclaimed.iter().map(full_name));
-    let help = format!("write NAMESPACE/NAME, in one entry only; the input has: {present}");
+    let help = format!("write NAMESPACE/NAME, in one entry only; the input has: {}", choices(unclaimed));
     Err(reference.invalid(format!("`{reference}` does not name one Subscription"), help))
 }
 
@@ -116,7 +123,7 @@ fn leave_out(entry: &Entry, document: &Document, unclaimed: &mut Vec<Object>) ->
     }
     let reference = entry.subscription.as_ref().unwrap_or(&entry.name);
     let is_named = |object: &Object| reference.value == full_name(object) || reference.value == object.name();
-    let present = listed(unclaimed.iter().map(full_name));
+    let present = choices(unclaimed);
     let mut named: Vec<Object> = unclaimed.extract_if(.., |object| is_named(object)).collect();
     match named.len() {
         // A base speaks for clusters that have no such Subscription, too.

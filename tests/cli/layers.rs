@@ -226,6 +226,8 @@ fn enabled_false_leaves_out_an_entry_or_a_subscription_with_its_group() {
     let objects = without("db", ["app", "db"]).ok().never_says("warning").objects();
     assert!(objects.has("Deployment app/app") && !objects.0.keys().any(|key| key.contains("db")));
     without("bd", ["app", "db"]).fails("no-match").says("db/db");
+    let piped_elsewhere = json!({"operators": [{"name": "db", "subscription": "db/db"}]});
+    project.config(piped_elsewhere, &[]).run("status").fails("invalid-config").says("--resources");
     without("db", ["web", "db"]).warns("ignored-setting").says("for web/web");
 }
 
@@ -241,7 +243,7 @@ fn a_blank_key_that_removes_a_bases_setting_is_named() {
     // A list in brackets takes the file to the other reader.
     for extends in ["\n  - shared/base.yaml", " [shared/base.yaml]"] {
         render(extends, "patches:\n    # - patch: {}").warns("blank-key").says("shared/base.yaml:");
-        for deliberate in ["patches: null", "patches: ~", "exclude:"] {
+        for deliberate in ["patches: null", "patches: ~", "exclude:", "patches:\n    ignore: [blank-key]"] {
             render(extends, deliberate).never_says("warning");
         }
     }
