@@ -98,7 +98,8 @@ impl<'a> Cursor<'a> {
     /// From a line break to the first character of the next line that is not a space.
     fn next_line(&mut self) {
         self.at = (self.at + 1).min(self.text.len());
-        (self.line_start, self.line) = (self.at, self.line + 1);
+        self.line_start = self.at;
+        self.line += 1;
         self.skip_spaces();
     }
 
@@ -302,7 +303,8 @@ impl<'a> Cursor<'a> {
                 if !text.is_empty() {
                     fold(&mut text, empty_lines + usize::from(!folded));
                 }
-                (self.at, empty_lines) = (self.line_end(), 0);
+                self.at = self.line_end();
+                empty_lines = 0;
                 text.push_str(&self.text[self.line_start + indent..self.at]);
             }
             self.next_line();
