@@ -3,8 +3,9 @@
 //! One table answers what generated types would answer less well: which fields exist, in any letter case; how lists
 //! merge; and which kinds have a namespace.
 
-use std::collections::HashMap;
 use std::sync::{LazyLock, OnceLock};
+
+use foldhash::HashMap;
 
 const TABLES: [&str; 2] = [include_str!("builtin.txt"), include_str!("other.txt")];
 
@@ -53,7 +54,13 @@ pub struct Struct {
     line: &'static str,
     /// The fields whose zero value is not stored, with spaces between.
     omitted: &'static str,
-    fields: OnceLock<Vec<(&'static str, Shape)>>,
+    fields: OnceLock<Fields>,
+}
+
+struct Fields {
+    in_order: Vec<(&'static str, Shape)>,
+    /// Positions in `in_order`. Every key of every CRD's schema is looked up here, among some forty.
+    by_name: HashMap<&'static str, usize>,
 }
 
 pub struct Kind {
@@ -128,15 +135,21 @@ impl Shape {
 }
 
 impl Struct {
-    pub fn fields(&self) -> &[(&'static str, Shape)] {
+    fn parsed(&self) -> &Fields {
         self.fields.get_or_init(|| {
             let fields = self.line.split(' ').filter_map(|field| field.split_once(':'));
-            fields.map(|(name, notation)| (name, Shape::named(notation))).collect()
+            let in_order: Vec<_> = fields.map(|(name, notation)| (name, Shape::named(notation))).collect();
+            Fields { by_name: in_order.iter().map(|(name, _)| *name).zip(0..).collect(), in_order }
         })
     }
 
+    pub fn fields(&self) -> &[(&'static str, Shape)] {
+        &self.parsed().in_order
+    }
+
     pub fn field(&self, key: &str) -> Option<&Shape> {
-        self.fields().iter().find(|(name, _)| *name == key).map(|(_, shape)| shape)
+        let Fields { in_order, by_name } = self.parsed();
+        by_name.get(key).map(|position| &in_order[*position].1)
     }
 
     /// Whether the API server drops this field when it is "", 0 or false.
