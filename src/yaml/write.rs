@@ -174,10 +174,12 @@ fn style(text: &str) -> Style {
     if text == "type" || ((6..24).contains(&bytes.len()) && bytes.iter().all(u8::is_ascii_alphabetic)) {
         return Style::Plain;
     }
-    // Folds without an early exit, which lets the compiler test many bytes at once.
-    let (unusual, marks) = bytes.iter().fold((false, false), |(unusual, marks), byte| {
-        (unusual | !matches!(byte, b' '..=b'~'), marks | matches!(byte, b':' | b'#'))
+    // Folds without an early exit, and on bytes and not on booleans, which lets the compiler test many at once.
+    let (unusual, marks) = bytes.iter().fold((0, 0), |(unusual, marks), byte| {
+        (unusual | u8::from(!matches!(byte, b' '..=b'~')), marks | u8::from(*byte == b':') | u8::from(*byte == b'#'))
     });
+    let unusual = unusual != 0;
+    let marks = marks != 0;
     if unusual {
         let odd = bytes.iter().fold(false, |odd, byte| odd | !matches!(byte, b' '..=b'~' | b'\n' | b'\t'));
         if odd && text.chars().any(|c| is_unprintable(c) && !matches!(c, '\n' | '\t')) {
