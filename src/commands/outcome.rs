@@ -4,8 +4,8 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Id, Place, Result};
-use crate::report;
 use crate::source::lines::Lines;
+use crate::{parallel, report};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Status {
@@ -85,8 +85,12 @@ impl Outcome {
 
 /// Diagnostics for people, each with its source line.
 pub fn as_text(diagnostics: &[Diagnostic]) -> String {
-    let mut lines = Lines::default();
-    report::diagnostics::text(diagnostics, |place| lines.at(place))
+    let by_file: Vec<_> = diagnostics.chunk_by(|a, b| a.place.file == b.place.file).collect();
+    let of_file = |diagnostics: &&[Diagnostic]| {
+        let mut lines = Lines::default();
+        report::diagnostics::text(diagnostics, |place| lines.at(place))
+    };
+    parallel::map(&by_file, of_file).concat()
 }
 
 /// For a command that takes long enough for the user to follow it. A reader that has gone must not stop that.
