@@ -1,6 +1,6 @@
 //! Resolving from a catalog of 200 MB in a registry, and rendering again from the lock.
 
-use crate::measure::{olmrender, report};
+use crate::measure::{compare, olmrender, report};
 use crate::support::*;
 
 const PACKAGES: usize = 500;
@@ -47,8 +47,9 @@ pub fn run() {
     report("peak MiB, cold", cold.mebibytes, 300.0);
     report("requests, locked and warm", registry.requests().len() as f64, 0.0);
 
-    let warm = olmrender(&project, "update", 0);
-    project.shell("rm -r .cache").ok();
-    let cold = olmrender(&project, "update", 0);
+    let [cold, warm] = compare(|_| {
+        project.shell("rm -r .cache").ok();
+        [(); 2].map(|()| olmrender(&project, "update", 0))
+    });
     report(&format!("update, warm / cold ({:.2} s)", cold.seconds), warm.seconds / cold.seconds, 0.2);
 }
