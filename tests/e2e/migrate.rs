@@ -1,5 +1,6 @@
 //! `migrate apply` and `rollback` on a real API server with its garbage collector, against a stand-in for OLM.
 
+use std::collections::BTreeSet;
 use std::os::unix::fs::PermissionsExt;
 
 use crate::support::olm::{Export, Stage, TWINS, catalog};
@@ -48,6 +49,29 @@ fn each_kind_of_install_goes_there_and_back_with_no_gap() {
         }
     });
     assert_eq!(neighbour(), before);
+}
+
+#[test]
+fn the_guide_moves_an_operator_and_gives_it_back() {
+    let (stage, catalog) = stage(Export::own());
+    let trial = stage.trial("abacus/abacus", &catalog);
+    std::fs::remove_file(trial.project.path("olmrender.yaml")).unwrap();
+    let commands_under = |heading: &str| {
+        manual_script("docs/cutover.md", heading)
+            .replace("ops/keeper", "abacus/abacus")
+            .replace("--context prod", "--context c")
+            .replace("argocd-controller", "gitops")
+            .replace("migrate init", &format!("migrate init --catalog test={catalog}"))
+    };
+
+    trial.project.shell(&commands_under("Move an operator")).ok().says("expires on");
+    trial.assert_left_olm();
+
+    trial.project.shell(&commands_under("Stopping and going back")).ok();
+    assert_eq!(trial.lapses(), BTreeSet::new());
+    let csv =
+        stage.cluster.get("/apis/operators.coreos.com/v1alpha1/namespaces/abacus/clusterserviceversions/abacus.v1.0.0");
+    assert_eq!(csv["status"]["phase"], "Succeeded");
 }
 
 #[test]
