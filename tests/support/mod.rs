@@ -1,4 +1,4 @@
-//! Runs the real binary in a scratch folder. Shared by every suite, each of which uses only part of it.
+//! Where test input is, and shorthand for reading and writing it. Each suite uses only part of this folder.
 
 #![allow(dead_code, unused_imports)]
 
@@ -7,22 +7,26 @@ mod bundle;
 mod catalog;
 pub mod cluster;
 mod image;
+mod objects;
 pub mod olm;
 pub mod process;
+mod project;
 mod registry;
+mod run;
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::Write;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::path::Path;
 use std::sync::LazyLock;
 
 pub use api::Api;
 pub use bundle::{Bundle, crd, rule};
 pub use catalog::Catalog;
 pub use image::{Image, tar};
+pub use objects::Objects;
+pub use project::Project;
 pub use registry::{Fault, Registry};
+pub use run::Run;
 use serde::Deserialize;
 pub use serde_json::{Value, json};
 
@@ -99,246 +103,6 @@ pub fn files(root: impl AsRef<Path>) -> BTreeMap<String, String> {
         )
     };
     entries.map(|entry| read(entry.path())).collect()
-}
-
-/// Objects by `Kind namespace/name`.
-#[derive(Debug, PartialEq)]
-pub struct Objects(pub BTreeMap<String, Value>);
-
-impl Objects {
-    pub fn parse(stream: &str) -> Self {
-        let mut objects = BTreeMap::new();
-        for object in documents(stream) {
-            let metadata = &object["metadata"];
-            let namespace = metadata["namespace"].as_str().map(|namespace| format!("{namespace}/")).unwrap_or_default();
-            let key = format!("{} {namespace}{}", text(&object["kind"]), text(&metadata["name"]));
-            assert!(objects.insert(key.clone(), object).is_none(), "{key} appears twice");
-        }
-        Self(objects)
-    }
-
-    pub fn in_folder(root: impl AsRef<Path>) -> Self {
-        let manifests =
-            files(root).into_iter().filter(|(path, _)| Path::new(path).extension().is_some_and(|e| e == "yaml"));
-        Self::parse(&manifests.map(|(_, text)| text).collect::<Vec<_>>().join("---\n"))
-    }
-
-    #[track_caller]
-    pub fn get(&self, key: &str) -> &Value {
-        self.0.get(key).unwrap_or_else(|| panic!("no {key} among {:#?}", self.0.keys()))
-    }
-
-    pub fn has(&self, key: &str) -> bool {
-        self.0.contains_key(key)
-    }
-
-    pub fn of_kind(&self, kind: &str) -> Vec<&Value> {
-        self.0.values().filter(|object| object["kind"] == kind).collect()
-    }
-
-    #[track_caller]
-    pub fn pod(&self, deployment: &str) -> &Value {
-        &self.get(&format!("Deployment {deployment}"))["spec"]["template"]
-    }
-}
-
-#[derive(Debug)]
-pub struct Run {
-    pub status: i32,
-    pub stdout: String,
-    pub stderr: String,
-}
-
-impl Run {
-    pub fn of(command: &mut Command, stdin: &str) -> Self {
-        let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-        let mut child = spawned.unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
-        let mut pipe = child.stdin.take().unwrap();
-        let stdin = stdin.to_owned();
-        std::thread::spawn(move || pipe.write_all(stdin.as_bytes()));
-        let output = child.wait_with_output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        Self { status: output.status.code().unwrap_or(-1), stdout, stderr }
-    }
-
-    #[track_caller]
-    pub fn exits(self, status: i32) -> Self {
-        assert_eq!(self.status, status, "stdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
-        self
-    }
-
-    #[track_caller]
-    pub fn ok(self) -> Self {
-        self.exits(0)
-    }
-
-    /// Fails with this diagnostic, which comes with a remedy.
-    #[track_caller]
-    pub fn fails(self, id: &str) -> Self {
-        self.exits(2).says(&format!("error[{id}]")).says("= help: ")
-    }
-
-    #[track_caller]
-    pub fn warns(self, id: &str) -> Self {
-        self.ok().says(&format!("warning[{id}]"))
-    }
-
-    #[track_caller]
-    pub fn says(self, words: &str) -> Self {
-        assert!(
-            self.stdout.contains(words) || self.stderr.contains(words),
-            "no `{words}` in:\n{}{}",
-            self.stdout,
-            self.stderr
-        );
-        self
-    }
-
-    #[track_caller]
-    pub fn never_says(self, words: &str) -> Self {
-        assert!(
-            !self.stdout.contains(words) && !self.stderr.contains(words),
-            "`{words}` in:\n{}{}",
-            self.stdout,
-            self.stderr
-        );
-        self
-    }
-
-    pub fn objects(&self) -> Objects {
-        Objects::parse(&self.stdout)
-    }
-
-    pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap()
-    }
-}
-
-/// A scratch folder that is also the home directory, so that no cache, credential or proxy of the machine is used.
-pub struct Project {
-    folder: tempfile::TempDir,
-}
-
-impl Project {
-    pub fn new() -> Self {
-        Self { folder: tempfile::tempdir().unwrap() }
-    }
-
-    /// With the demo's bundle as the operator `lighthouse` in `ops`, and these further settings for it.
-    pub fn lighthouse(settings: Value) -> Self {
-        let project = Self::new();
-        project.operator(&fixture("bundles/lighthouse/1.0.0"), merged(json!({"name": "lighthouse"}), settings));
-        project
-    }
-
-    /// With `bundle` as the operator `op` in `ops`.
-    pub fn with(bundle: &Bundle, settings: Value) -> Self {
-        let project = Self::new();
-        project.bundle("bundle", bundle).operator("bundle", settings);
-        project
-    }
-
-    /// As [`Self::with`], and with more settings for the set and more objects in the input.
-    pub fn in_set(bundle: &Bundle, settings: Value, spec: Value, input: &[Value]) -> Self {
-        let project = Self::new();
-        let operator = merged(json!({"name": "op", "bundle": "bundle", "namespace": "ops"}), settings);
-        project.bundle("bundle", bundle).config(merged(json!({"operators": [operator]}), spec), input);
-        project
-    }
-
-    /// A config that asks for these packages in one namespace, from the catalog in the folder `c`.
-    pub fn asking_for(packages: impl IntoIterator<Item = String>, catalog: &Catalog) -> Self {
-        let entry = |name: String| json!({"name": name, "package": name, "namespace": "ops"});
-        let operators: Value = packages.into_iter().map(entry).collect();
-        let project = Self::new();
-        project.write_all("c", catalog.files(None));
-        project.config(json!({"catalogs": [{"name": "c", "path": "c"}], "operators": operators}), &[]);
-        project
-    }
-
-    pub fn path(&self, path: &str) -> PathBuf {
-        self.folder.path().join(path)
-    }
-
-    pub fn write(&self, path: &str, content: impl AsRef<[u8]>) -> &Self {
-        fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
-        fs::write(self.path(path), content).unwrap();
-        self
-    }
-
-    pub fn write_all(&self, folder: &str, files: impl IntoIterator<Item = (String, impl AsRef<[u8]>)>) -> &Self {
-        _ = fs::remove_dir_all(self.path(folder));
-        for (path, content) in files {
-            self.write(&format!("{folder}/{path}"), content);
-        }
-        self
-    }
-
-    pub fn read(&self, path: &str) -> String {
-        fs::read_to_string(self.path(path)).unwrap()
-    }
-
-    pub fn bundle(&self, folder: &str, bundle: &Bundle) -> &Self {
-        self.write_all(folder, bundle.files())
-    }
-
-    pub fn config(&self, spec: Value, more: &[Value]) -> &Self {
-        self.write("olmrender.yaml", stream(&[&[operator_set(spec)], more].concat()))
-    }
-
-    pub fn operator(&self, bundle: &str, settings: Value) -> &Self {
-        self.config(
-            json!({"operators": [merged(json!({"name": "op", "bundle": bundle, "namespace": "ops"}), settings)]}),
-            &[],
-        )
-    }
-
-    pub fn command(&self, program: &str) -> Command {
-        let mut command = Command::new(program);
-        let own_folder = Path::new(&*BINARY).parent().unwrap().display();
-        command
-            .current_dir(self.folder.path())
-            .env_clear()
-            .env("PATH", format!("{own_folder}:{}", std::env::var("PATH").unwrap()));
-        // kubectl and the API server otherwise spend much of their time collecting garbage.
-        command.env("GOGC", "400");
-        command.env("HOME", self.path(".home")).env("OLMRENDER_CACHE_DIR", self.path(".cache"));
-        command
-    }
-
-    pub fn run(&self, arguments: &str) -> Run {
-        self.pipe(arguments, "")
-    }
-
-    pub fn pipe(&self, arguments: &str, stdin: &str) -> Run {
-        Run::of(self.command(&BINARY).args(arguments.split_whitespace()), stdin)
-    }
-
-    pub fn shell(&self, script: &str) -> Run {
-        Run::of(self.command("bash").args(["-euo", "pipefail", "-c", script]), "")
-    }
-
-    #[track_caller]
-    pub fn render(&self) -> Objects {
-        self.run("render").ok();
-        Objects::in_folder(self.path("rendered"))
-    }
-
-    /// The lock and the output, to show that they did or did not change.
-    pub fn state(&self) -> BTreeMap<String, String> {
-        let mut state = files(self.path("rendered"));
-        state.extend(fs::read_to_string(self.path("olmrender.lock")).map(|lock| ("lock".into(), lock)));
-        state
-    }
-
-    /// Versions by `namespace/package`.
-    pub fn locked(&self) -> Value {
-        let lock = documents(&self.read("olmrender.lock")).remove(0);
-        items(&lock["operators"])
-            .iter()
-            .map(|e| (format!("{}/{}", text(&e["namespace"]), text(&e["package"])), e["version"].clone()))
-            .collect()
-    }
 }
 
 pub fn operator_set(spec: Value) -> Value {
