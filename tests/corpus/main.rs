@@ -25,8 +25,14 @@ const SAMPLES: Samples = Samples {
         let of_ibm = ["authentications.operator.ibm.com", "clients.oidc.security.ibm.com"];
         let of_dapr = ["daprinstances.operator.dapr.io", "components.dapr.io"];
         vec![
-            Applied { bundle: corpus("bundles/ibm-iam-operator/3.6.4"), namespace: "ibm", apis: of_ibm },
-            Applied { bundle: dapr("0.0.8"), namespace: "dapr", apis: of_dapr },
+            Applied {
+                bundle: corpus("bundles/ibm-iam-operator/3.6.4"),
+                namespace: "ibm",
+                watch: "own",
+                committed: None,
+                apis: of_ibm,
+            },
+            Applied { bundle: dapr("0.0.8"), namespace: "dapr", watch: "all", committed: None, apis: of_dapr },
         ]
     },
     is_questioned: |position, name| position % 7 == 0 || WITH_RICH_RBAC.iter().any(|start| name.starts_with(start)),

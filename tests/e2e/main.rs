@@ -33,7 +33,13 @@ const SAMPLES: Samples = Samples {
     },
     applied: || {
         let apis = ["beacons.operator.lighthouse.example", "signals.lighthouse.example"];
-        vec![Applied { bundle: fixture("bundles/lighthouse/1.0.0"), namespace: "lighthouse-system", apis }]
+        vec![Applied {
+            bundle: fixture("bundles/lighthouse/1.0.0"),
+            namespace: "lighthouse-system",
+            watch: "own",
+            committed: Some(fixture("demo/rendered")),
+            apis,
+        }]
     },
     is_questioned: |_, _| true,
     least_questions: 500,

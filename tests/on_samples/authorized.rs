@@ -1,5 +1,7 @@
 //! What a real API server allows once our RBAC is applied.
 
+use std::path::PathBuf;
+
 use super::{Applied, render_samples};
 use crate::SAMPLES;
 use crate::support::cluster::Cluster;
@@ -39,17 +41,15 @@ fn applied_operators_have_their_rules_and_users_their_access() {
     let cluster = Cluster::start();
     bind_users(&cluster);
     let grants = json!([{"role": "edit", "subjects": [{"kind": "ServiceAccount", "name": "app", "namespace": "team-a"}], "namespaces": ["team-a"]}]);
-    for Applied { bundle, namespace, apis } in (SAMPLES.applied)() {
+    for Applied { bundle, namespace, watch, committed, apis } in (SAMPLES.applied)() {
         let project = Project::new();
-        let watch = if namespace == "dapr" { "all" } else { "own" };
         project
             .operator(
                 &bundle,
                 json!({"namespace": namespace, "watch": watch, "access": {"apis": [apis[1]], "grants": grants}}),
             )
             .render();
-        let folder =
-            if namespace == "lighthouse-system" { fixture("demo/rendered").into() } else { project.path("rendered") };
+        let folder = committed.map_or_else(|| project.path("rendered"), PathBuf::from);
         cluster.apply(&folder, "").ok();
         cluster.await_aggregation();
 

@@ -24,6 +24,9 @@ pub struct Samples {
 pub struct Applied {
     pub bundle: String,
     pub namespace: &'static str,
+    pub watch: &'static str,
+    /// A committed render to apply in place of a fresh one.
+    pub committed: Option<String>,
     /// One that the CSV owns, and one that it installs at run time.
     pub apis: [&'static str; 2],
 }
