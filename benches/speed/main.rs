@@ -31,6 +31,10 @@ fn main() {
         return measure::watch(&arguments[1..]);
     }
     let asked: Vec<&String> = arguments.iter().filter(|argument| !argument.starts_with('-')).collect();
+    let names = PARTS.map(|(name, _)| name);
+    for part in &asked {
+        assert!(names.contains(&part.as_str()), "there is no part `{part}`; the parts are {}", names.join(", "));
+    }
     for (name, part) in PARTS.iter().filter(|(name, _)| asked.is_empty() || asked.iter().any(|asked| asked == name)) {
         println!("\n{name}");
         part();
