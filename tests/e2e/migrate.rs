@@ -1,6 +1,5 @@
 //! `migrate apply` and `rollback` on a real API server with its garbage collector, against a stand-in for OLM.
 
-use std::collections::BTreeSet;
 use std::os::unix::fs::PermissionsExt;
 
 use crate::support::olm::{Export, Stage, TWINS, catalog};
@@ -68,10 +67,7 @@ fn the_guide_moves_an_operator_and_gives_it_back() {
     trial.assert_left_olm();
 
     trial.project.shell(&commands_under("Stopping and going back")).ok();
-    assert_eq!(trial.lapses(), BTreeSet::new());
-    let csv =
-        stage.cluster.get("/apis/operators.coreos.com/v1alpha1/namespaces/abacus/clusterserviceversions/abacus.v1.0.0");
-    assert_eq!(csv["status"]["phase"], "Succeeded");
+    trial.assert_back_with_olm();
 }
 
 #[test]

@@ -123,6 +123,11 @@ impl Trial<'_> {
     #[track_caller]
     pub fn roll_back(&self) {
         self.project.run(ROLLBACK).ok();
+        self.assert_back_with_olm();
+    }
+
+    #[track_caller]
+    pub fn assert_back_with_olm(&self) {
         assert_eq!(self.lapses(), BTreeSet::new(), "{:?}", self.subscriptions);
         let api = self.stage.cluster.api();
         let spec_of = |saved: &Value| api.find(&path(saved)).unwrap_or_default()["spec"].clone();
