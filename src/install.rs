@@ -1,7 +1,7 @@
 //! A bundle joined with its settings. Every default for an operator is settled here.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::bundle::{Bundle, Csv, InstallMode, advice};
 use crate::config::{Certificates, Config, Mirrors, Operator, Platform, Proxy, Settings, Watch};
@@ -30,6 +30,23 @@ pub struct Install {
     pub mirrors: Mirrors,
     /// The Namespaces of the input that it runs in, or that its bundle also ships.
     pub input_namespaces: Vec<Object>,
+    pub name_log: Option<NameLog>,
+}
+
+/// The names that [`Install::own_name`] has given, each with its identity. A chart has Helm work the hashes out again.
+#[derive(Clone, Default)]
+pub struct NameLog(Arc<Mutex<BTreeMap<String, Vec<String>>>>);
+
+impl NameLog {
+    pub fn entries(&self) -> MutexGuard<'_, BTreeMap<String, Vec<String>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl PartialEq for NameLog {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
 }
 
 /// Whether clusters come with this namespace, so that it is not ours to create.
@@ -56,6 +73,7 @@ impl Install {
             proxy: config.proxy.clone(),
             mirrors: config.mirrors.clone(),
             input_namespaces: input_namespaces(config, resolved),
+            name_log: None,
         })
     }
 
@@ -106,11 +124,16 @@ impl Install {
     /// `<operator>-<subject>-<hash>`. The hash is over identity alone, so it is unique to this install and survives
     /// any upgrade.
     pub fn role_name(&self, subject: &str, purpose: &str) -> String {
-        names::hashed(
-            &format!("{}-{subject}", self.name()),
-            &[self.namespace(), self.name(), subject, purpose],
-            names::MAX_LABEL,
-        )
+        self.own_name(&format!("{}-{subject}", self.name()), &[self.name(), subject, purpose], names::MAX_LABEL)
+    }
+
+    /// `stem` and a hash of the namespace and `identity`: a name that no install in another namespace has.
+    pub fn own_name(&self, stem: &str, identity: &[&str], max: usize) -> String {
+        let name = names::hashed(stem, &[&[self.namespace()], identity].concat(), max);
+        if let Some(log) = &self.name_log {
+            log.entries().insert(name.clone(), identity.iter().map(|part| (*part).into()).collect());
+        }
+        name
     }
 }
 

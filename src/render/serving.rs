@@ -113,9 +113,7 @@ fn authorize(install: &Install, account: &str, endpoint: &Endpoint, draft: &mut 
     let service = &endpoint.service();
     let place = &endpoint.place;
     let subjects = roles::account_subjects(install, [account]);
-    let name = |purpose: &str| {
-        names::hashed(&format!("{service}-{purpose}"), &[install.namespace(), service, purpose], names::MAX_LABEL)
-    };
+    let name = |purpose: &str| install.own_name(&format!("{service}-{purpose}"), &[service, purpose], names::MAX_LABEL);
     let read_secret = Node::list([roles::rule("", "secrets", Some(&endpoint.secret()), &["get"])]);
     roles::grant(draft, &name("cert"), Some(install.namespace()), &read_secret, &subjects, place);
     roles::bind(draft, &name("auth-delegator"), None, ("ClusterRole", "system:auth-delegator"), &subjects, place);

@@ -60,7 +60,7 @@ fn admission(install: &Install, hook: &Webhook, kind: &str, draft: &mut Draft) -
     let values = map! {
         "kind" => kind,
         // Mutating webhooks run in the order of these names, so they start as OLM's do.
-        "name" => names::hashed(webhook, &[install.namespace(), install.name(), webhook], names::MAX_SUBDOMAIN),
+        "name" => install.own_name(webhook, &[install.name(), webhook], names::MAX_SUBDOMAIN),
         "webhook" => webhook,
         "service" => serving::reference(install, endpoint, hook.path.as_deref()),
         "watched" => Node::list(install.watched()),
