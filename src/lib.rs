@@ -5,6 +5,7 @@
 
 mod bundle;
 mod checks;
+mod class;
 mod cli;
 mod commands;
 mod config;

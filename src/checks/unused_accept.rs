@@ -1,6 +1,7 @@
 //! An entry of `accept` for a permission or privilege that is gone. It would let that come back unseen.
 
 use super::RenderedCluster;
+use crate::class::Class;
 use crate::config::Located;
 use crate::config::spec::Acceptance;
 use crate::diagnostic::{Diagnostics, Id};
@@ -8,8 +9,8 @@ use crate::k8s::rbac::{Held, Permission, Target, USER_ROLES};
 use crate::k8s::{pod, privileges};
 
 pub fn check(cluster: &RenderedCluster, found: &mut Diagnostics) {
-    let gains = ["escalation", "permission-added", "user-access-gained"];
-    for entry in cluster.config.accepted.iter().filter(|entry| gains.contains(&entry.class.as_str())) {
+    let gains = [Class::Escalation, Class::PermissionAdded, Class::UserAccessGained];
+    for entry in cluster.config.accepted.iter().filter(|entry| gains.contains(&entry.class)) {
         // An entry of a base may be for an operator that only other clusters run.
         let is_inherited = entry.place.file != cluster.config.place.file;
         if !is_held(cluster, entry).unwrap_or(is_inherited) {

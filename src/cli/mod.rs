@@ -15,7 +15,7 @@ use clap::{Parser, Subcommand, ValueEnum};
 pub use images::{CacheCommand, Images, ImagesFormat};
 pub use inputs::{Inputs, Network, OneBundle, Permits};
 pub use render::{Check, CheckFormat, Render};
-pub use review::{CanI, Diff, FailOn, Permissions, Question};
+pub use review::{CanI, Diff, Permissions, Question};
 pub use setup::{Init, Plugin};
 pub use versions::{CatalogCommand, CatalogList, Status, Update};
 

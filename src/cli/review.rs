@@ -2,9 +2,11 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::{Inputs, OneBundle, ReportFormat};
+use crate::class::Classes;
 
 #[derive(Args)]
 #[command(group = clap::ArgGroup::new("before").args(["old", "base"]).multiple(true))]
@@ -25,30 +27,13 @@ pub struct Diff {
     pub all: bool,
     /// Exit with 1 if there is a finding of one of these classes
     #[arg(long, value_name = "CLASS", value_delimiter = ',')]
-    pub fail_on: Vec<FailOn>,
+    #[arg(value_parser = PossibleValuesParser::new(Classes::words()).map(|word| Classes::named(&word)))]
+    pub fail_on: Vec<Classes>,
     /// Fail if the lock would have to change
     #[arg(long)]
     pub locked: bool,
     #[command(flatten)]
     pub inputs: Inputs,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum FailOn {
-    PermissionAdded,
-    Escalation,
-    UserAccessLost,
-    CrdRemoved,
-    CrdBreaking,
-    ImmutableField,
-    OrphanedConversion,
-    OperatorRemoved,
-    ObjectRemoved,
-    OperandBroken,
-    StorageVersion,
-    WatchScope,
-    Renamed,
-    Any,
 }
 
 #[derive(Args)]

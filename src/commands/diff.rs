@@ -6,11 +6,11 @@ use super::cluster::{Cluster, Purpose};
 use super::fleet::{Fleet, lock_options};
 use super::outcome::{Outcome, Status};
 use crate::checks::Depth;
-use crate::cli::{Diff, FailOn, OneBundle, ReportFormat};
+use crate::cli::{Diff, OneBundle, ReportFormat};
 use crate::diagnostic::Diagnostics;
 use crate::render::Rendered;
 use crate::report::review::{self as report, Extent};
-use crate::review::{Class, Finding, Review};
+use crate::review::{Finding, Review};
 use crate::source::rendered;
 
 pub fn run(arguments: &Diff) -> Outcome {
@@ -72,7 +72,7 @@ fn print(review: &Review, arguments: &Diff) -> Outcome {
         ReportFormat::Json => Outcome::printing(report::json(review)),
     };
     let fails =
-        |finding: &&Finding| !finding.accepted && arguments.fail_on.iter().any(|asked| covers(*asked, finding.class));
+        |finding: &&Finding| !finding.accepted && arguments.fail_on.iter().any(|asked| asked.contains(finding.class));
     let failing: Vec<&Finding> = review.findings.iter().filter(fails).collect();
     if !failing.is_empty() {
         outcome.status = Status::No;
@@ -82,23 +82,4 @@ fn print(review: &Review, arguments: &Diff) -> Outcome {
         }
     }
     outcome
-}
-
-fn covers(asked: FailOn, class: Class) -> bool {
-    match asked {
-        FailOn::Any => true,
-        FailOn::PermissionAdded => matches!(class, Class::PermissionAdded | Class::Escalation),
-        FailOn::Escalation => class == Class::Escalation,
-        FailOn::UserAccessLost => class == Class::UserAccessLost,
-        FailOn::CrdRemoved => class == Class::CrdRemoved,
-        FailOn::CrdBreaking => class == Class::CrdBreaking,
-        FailOn::ImmutableField => class == Class::ImmutableField,
-        FailOn::OrphanedConversion => class == Class::OrphanedConversion,
-        FailOn::ObjectRemoved => class == Class::ObjectRemoved,
-        FailOn::OperandBroken => class == Class::OperandBroken,
-        FailOn::StorageVersion => class == Class::StorageVersion,
-        FailOn::WatchScope => class == Class::WatchScope,
-        FailOn::Renamed => class == Class::Renamed,
-        FailOn::OperatorRemoved => class == Class::OperatorRemoved,
-    }
 }

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::located::Located;
-use super::spec::{CLASSES, Spec};
+use super::spec::Spec;
+use crate::class::Class;
 use crate::diagnostic::{Diagnostic, Diagnostics, Id, did_you_mean};
 
 #[derive(Debug)]
@@ -27,7 +28,7 @@ impl Ignored {
 fn ids(list: &[Located<String>], found: &mut Diagnostics) -> Vec<Id> {
     let look_up = |slug: &Located<String>| {
         let id = Id::ignorable().find(|id| id.slug() == slug.value).ok_or_else(|| {
-            let otherwise = if CLASSES.contains(&slug.as_str()) {
+            let otherwise = if Class::named(slug).is_some() {
                 "this is a class of `diff`; `accept` lets one reviewed finding pass"
             } else {
                 "docs/diagnostics.md lists the ids"

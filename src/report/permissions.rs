@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::markdown::whole_code;
 use super::{JSON_VERSION, inert};
 use crate::diagnostic::listed;
-use crate::review::{Class, Finding, Holdings};
+use crate::review::{Class, Finding, Holdings, Subject};
 
 /// The words of a report, in one of the two formats for people.
 struct Markup {
@@ -41,15 +41,15 @@ fn write(operators: &[Holdings], Markup { heading, subheading, bullet, quote }: 
         }
         for of_class in findings.chunk_by(|a, b| a.class == b.class) {
             let title = if of_class[0].class == Class::Escalation { "Can lead to more" } else { "Other permissions" };
-            let mut subjects: Vec<&str> = Vec::new();
+            let mut subjects: Vec<&Subject> = Vec::new();
             for finding in of_class {
-                if !subjects.contains(&finding.subject.as_str()) {
+                if !subjects.contains(&&finding.subject) {
                     subjects.push(&finding.subject);
                 }
             }
             for subject in subjects {
-                _ = writeln!(out, "{subheading}{title}, for {}:", quote(subject));
-                let own: Vec<&Finding> = of_class.iter().filter(|finding| finding.subject == subject).collect();
+                _ = writeln!(out, "{subheading}{title}, for {}:", quote(&subject.to_string()));
+                let own: Vec<&Finding> = of_class.iter().filter(|finding| finding.subject == *subject).collect();
                 for alike in own.chunk_by(|a, b| (a.harm, a.why) == (b.harm, b.why)) {
                     let why = if alike[0].why.is_empty() { String::new() } else { format!("{}: ", alike[0].why) };
                     for line in folded(alike) {

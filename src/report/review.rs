@@ -97,7 +97,7 @@ pub fn acceptances(failing: &[&Finding], extent: Extent) -> Vec<String> {
     let quoted = |text: &str| yaml::escape_json_strings(Node::from(text).to_string());
     let entry = |finding: &&Finding| {
         let class = finding.class.slug();
-        let subject = quoted(&finding.subject);
+        let subject = quoted(&finding.subject.to_string());
         let detail = quoted(&finding.detail);
         format!("    - {{class: {class}, subject: {subject}, detail: {detail}, reason: say why this is safe}}")
     };

@@ -40,7 +40,7 @@ pub fn other_changes(review: &Review, quote: impl Fn(&str) -> String) -> String 
 }
 
 pub fn sentence(review: &Review, Line { finding, folded }: &Line, quote: impl Fn(&str) -> String) -> String {
-    let mut text = format!("{} {}", quote(&finding.subject), finding.change);
+    let mut text = format!("{} {}", quote(&finding.subject.to_string()), finding.change.words());
     if !finding.detail.is_empty() {
         _ = write!(text, " {}", quote(&finding.detail));
     }

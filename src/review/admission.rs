@@ -1,6 +1,6 @@
 //! What admission lets pods do: SCCs that name their users, and the Pod Security level of a Namespace.
 
-use super::{Class, Finding, Harm, Side};
+use super::{Change, Class, Finding, Harm, Side, Subject};
 use crate::k8s::{Object, pod};
 
 /// The loosest first.
@@ -11,12 +11,12 @@ pub fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
         let before = old.objects.get(identity).map(|before| admitted(before)).unwrap_or_default();
         findings.extend(admitted(object).into_iter().filter(|finding| !before.contains(finding)));
     }
-    for (identity, before, after) in old.changed(new).filter(|(_, object, _)| object.is_namespace()) {
+    for (_, before, after) in old.changed(new).filter(|(_, object, _)| object.is_namespace()) {
         let [was, is] = [before, after].map(pod::enforced_level);
         let strictness = |level: Option<&str>| LEVELS.iter().position(|known| Some(*known) == level);
         if strictness(was) > strictness(is).max(Some(0)) {
             let detail = format!("{} -> {}", was.unwrap_or_default(), is.unwrap_or("none"));
-            let finding = Finding::new(Class::Escalation, identity, "loosens Pod Security:", detail);
+            let finding = Finding::new(Class::Escalation, Subject::object(after), Change::LoosensPodSecurity, detail);
             findings.push(finding.ranked(Harm::Medium).because("its pods are less confined"));
         }
     }
@@ -29,9 +29,10 @@ pub fn admitted(object: &Object) -> Vec<Finding> {
     }
     let body = &object.body;
     let allowed = body.entries().filter(|(key, value)| key.starts_with("allow") && value.is_true());
-    let allowed = allowed.map(|(key, _)| ("sets", key));
-    let named = body["users"].strings().chain(body["groups"].strings()).map(|name| ("admits", name));
-    let finding =
-        |(change, detail)| Finding::new(Class::Escalation, &object.identity(), change, detail).because("uses an SCC");
+    let allowed = allowed.map(|(key, _)| (Change::Sets, key));
+    let named = body["users"].strings().chain(body["groups"].strings()).map(|name| (Change::Admits, name));
+    let finding = |(change, detail)| {
+        Finding::new(Class::Escalation, Subject::object(object), change, detail).because("uses an SCC")
+    };
     named.chain(allowed).map(finding).collect()
 }

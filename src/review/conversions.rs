@@ -1,6 +1,6 @@
 //! CRDs that outlive their conversion webhook. Reading their objects then fails, and so does deleting a namespace.
 
-use super::{Class, Finding, Side};
+use super::{Change, Class, Finding, Side, Subject};
 use crate::k8s::{Identity, Object};
 
 fn has_webhook(crd: &Object) -> bool {
@@ -18,15 +18,15 @@ pub fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
         let after = new.objects.get(identity).unwrap_or(before);
         let target = service(after);
         let lost = if !has_webhook(after) {
-            (after.spec()["versions"].items().len() > 1).then(|| ("loses its conversion webhook", String::new()))
+            (after.spec()["versions"].items().len() > 1).then(|| (Change::LosesConversion, String::new()))
         } else if old.objects.contains_key(&service(before)) && !new.objects.contains_key(&target) {
-            Some(("stays, but its conversion webhook goes with", target.to_string()))
+            Some((Change::LosesConversionService, target.to_string()))
         } else {
             None
         };
         let why = "objects stored in another version can no longer be read correctly";
         findings.extend(lost.map(|(change, detail)| {
-            Finding::new(Class::OrphanedConversion, &before.name(), change, detail).because(why)
+            Finding::new(Class::OrphanedConversion, Subject::crd(before), change, detail).because(why)
         }));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Class, Finding, Harm, Side};
+use super::{Change, Class, Finding, Harm, Side, Subject};
 use crate::diagnostic::listed;
 use crate::yaml::Node;
 
@@ -17,10 +17,10 @@ const UPPER_BOUNDS: [&str; 4] = ["maximum", "maxLength", "maxItems", "maxPropert
 pub fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
     for (_, crd) in old.only(new).filter(|(_, object)| object.is_crd()) {
         let why = "it stays in the cluster with its objects, but is no longer managed here";
-        findings.push(Finding::new(Class::CrdRemoved, &crd.name(), "is removed", "").because(why));
+        findings.push(Finding::new(Class::CrdRemoved, Subject::crd(crd), Change::IsRemoved, "").because(why));
     }
     for (_, crd) in new.only(old).filter(|(_, object)| object.is_crd()) {
-        findings.push(Finding::new(Class::CrdAdded, &crd.name(), "is added", ""));
+        findings.push(Finding::new(Class::CrdAdded, Subject::crd(crd), Change::IsAdded, ""));
     }
     for (_, before, after) in old.changed(new).filter(|(_, object, _)| object.is_crd()) {
         Comparison { crd: before.name(), is_status: false, findings }.spec(before.spec(), after.spec());
@@ -39,17 +39,21 @@ fn storage_version(spec: &Node) -> Option<&str> {
 }
 
 impl Comparison<'_> {
-    fn finding(&self, harm: Harm, change: &'static str, detail: impl Into<String>) -> Finding {
+    fn finding(&self, harm: Harm, change: Change, detail: impl Into<String>) -> Finding {
         let class = if self.is_status { Class::CrdStatus } else { Class::CrdBreaking };
-        Finding::new(class, &self.crd, change, detail).ranked(if self.is_status { Harm::Low } else { harm })
+        Finding::new(class, Subject::Crd(self.crd.into()), change, detail).ranked(if self.is_status {
+            Harm::Low
+        } else {
+            harm
+        })
     }
 
-    fn breaks(&mut self, harm: Harm, change: &'static str, detail: impl Into<String>) {
+    fn breaks(&mut self, harm: Harm, change: Change, detail: impl Into<String>) {
         self.findings.push(self.finding(harm, change, detail));
     }
 
     fn spec(&mut self, old: &Node, new: &Node) {
-        for (change, path) in [("changes scope", &["scope"][..]), ("changes kind", &["names", "kind"])] {
+        for (change, path) in [(Change::ChangesScope, &["scope"][..]), (Change::ChangesKind, &["names", "kind"])] {
             if old.path(path) != new.path(path) {
                 self.breaks(Harm::Critical, change, format!("{} -> {}", old.path(path).str(), new.path(path).str()));
             }
@@ -61,17 +65,21 @@ impl Comparison<'_> {
             } else {
                 "after the sync the API server refuses the old CRD, so there is no rollback"
             };
-            let finding =
-                Finding::new(Class::StorageVersion, &self.crd, "changes its storage version", format!("{was} -> {is}"));
+            let finding = Finding::new(
+                Class::StorageVersion,
+                Subject::Crd(self.crd.into()),
+                Change::ChangesStorage,
+                format!("{was} -> {is}"),
+            );
             self.findings.push(finding.because(why));
         }
         for version in old["versions"].items() {
             let name = version["name"].str();
             let Some(twin) = new["versions"].items().iter().find(|other| other["name"].str() == name) else {
                 let change = match (version["storage"].is_true(), version["served"].is_true()) {
-                    (true, _) => "removes the stored version",
-                    (false, true) => "removes the served version",
-                    (false, false) => "removes the unserved version",
+                    (true, _) => Change::RemovesStoredVersion,
+                    (false, true) => Change::RemovesServedVersion,
+                    (false, false) => Change::RemovesUnservedVersion,
                 };
                 let why = "the API server refuses this while the CRD's status.storedVersions lists it";
                 self.findings.push(self.finding(Harm::Critical, change, name).because(why));
@@ -81,12 +89,12 @@ impl Comparison<'_> {
                 continue;
             }
             if version["served"].is_true() && !twin["served"].is_true() {
-                self.breaks(Harm::Critical, "stops serving", name);
+                self.breaks(Harm::Critical, Change::StopsServing, name);
             }
             for (subresource, _) in
                 version["subresources"].entries().filter(|(key, _)| twin["subresources"][*key].is_null())
             {
-                self.breaks(Harm::High, "removes the subresource", format!("{name} {subresource}"));
+                self.breaks(Harm::High, Change::RemovesSubresource, format!("{name} {subresource}"));
             }
             self.schema(&version["schema"]["openAPIV3Schema"], &twin["schema"]["openAPIV3Schema"], &format!("{name} "));
         }
@@ -102,7 +110,7 @@ impl Comparison<'_> {
             || is == "any"
             || matches!((was, is), ("integer", "number") | ("integer" | "string", "int-or-string"));
         if !widens {
-            return self.breaks(Harm::High, "retypes", format!("{path}: {was} -> {is}"));
+            return self.breaks(Harm::High, Change::Retypes, format!("{path}: {was} -> {is}"));
         }
         self.values(old, new, path);
         let required: HashSet<&str> = old["required"].strings().collect();
@@ -111,7 +119,7 @@ impl Comparison<'_> {
             .strings()
             .filter(|name| !required.contains(name) && new["properties"][name].get("default").is_none())
         {
-            self.breaks(Harm::High, "newly requires", format!("{path}.{name}"));
+            self.breaks(Harm::High, Change::NewlyRequires, format!("{path}.{name}"));
         }
         for (name, property) in old["properties"].entries() {
             let is_top = path.ends_with(' ');
@@ -122,7 +130,7 @@ impl Comparison<'_> {
             match new["properties"].get(name).or(new.get("additionalProperties").filter(|values| values.is_map())) {
                 Some(twin) => self.schema(property, twin, &format!("{path}.{name}")),
                 None if is_header || new[PRESERVE].is_true() => {}
-                None => self.breaks(Harm::High, "removes the field", format!("{path}.{name}")),
+                None => self.breaks(Harm::High, Change::RemovesField, format!("{path}.{name}")),
             }
             self.is_status &= !is_top;
         }
@@ -135,7 +143,7 @@ impl Comparison<'_> {
         if old_values.is_map() && new_values.is_map() {
             self.schema(old_values, new_values, &format!("{path}.*"));
         } else if is == "object" && keeps_unknown(old) && !keeps_unknown(new) {
-            self.breaks(Harm::High, "starts to prune unknown fields in", path.trim_end());
+            self.breaks(Harm::High, Change::StartsPruning, path.trim_end());
         }
     }
 
@@ -152,11 +160,7 @@ impl Comparison<'_> {
             (_, is) => matches!(is, "map" | "set"),
         };
         if is_stricter {
-            self.breaks(
-                Harm::Medium,
-                "makes a list type stricter",
-                format!("{path}: {} -> {}", spell(old), spell(new)),
-            );
+            self.breaks(Harm::Medium, Change::NarrowsListType, format!("{path}: {} -> {}", spell(old), spell(new)));
         }
     }
 
@@ -165,16 +169,20 @@ impl Comparison<'_> {
         let shown = |node: &Node| if node.is_null() { "none".into() } else { node.to_string() };
         let moved = |key: &str| format!("{path}: {key} {} -> {}", shown(&old[key]), shown(&new[key]));
         if old["default"] != new["default"] {
-            self.breaks(Harm::Medium, "changes a default", moved("default"));
+            self.breaks(Harm::Medium, Change::ChangesDefault, moved("default"));
         }
         if !new["enum"].is_empty() {
             let allowed: HashSet<String> = new["enum"].items().iter().map(Node::to_string).collect();
             let dropped: Vec<String> =
                 old["enum"].items().iter().map(Node::to_string).filter(|value| !allowed.contains(value)).collect();
             if old["enum"].is_empty() {
-                self.breaks(Harm::High, "narrows an enum", format!("{path}: now only {}", listed(new["enum"].items())));
+                self.breaks(
+                    Harm::High,
+                    Change::NarrowsEnum,
+                    format!("{path}: now only {}", listed(new["enum"].items())),
+                );
             } else if !dropped.is_empty() {
-                self.breaks(Harm::High, "narrows an enum", format!("{path}: drops {}", listed(dropped)));
+                self.breaks(Harm::High, Change::NarrowsEnum, format!("{path}: drops {}", listed(dropped)));
             }
         }
         for (keys, sign) in [(LOWER_BOUNDS, 1.0), (UPPER_BOUNDS, -1.0)] {
@@ -190,7 +198,7 @@ impl Comparison<'_> {
                     schema[key].float().map_or((unbounded, false), |bound| (bound * sign, schema[exclusive].is_true()))
                 };
                 if tightness(new) > tightness(old) {
-                    self.breaks(Harm::Low, "narrows a bound", moved(key));
+                    self.breaks(Harm::Low, Change::NarrowsBound, moved(key));
                 }
             }
         }
@@ -199,17 +207,17 @@ impl Comparison<'_> {
             (key == "format" && type_of(new) != "string") || type_of(new) == "int-or-string" && key == "anyOf"
         };
         for key in CONSTRAINTS.into_iter().filter(|key| !new[key].is_null() && new[key] != old[key] && !restates(key)) {
-            self.breaks(Harm::Low, "adds a constraint", moved(key));
+            self.breaks(Harm::Low, Change::AddsConstraint, moved(key));
         }
         if old["nullable"].is_true() && !new["nullable"].is_true() {
-            self.breaks(Harm::Low, "no longer allows null in", path);
+            self.breaks(Harm::Low, Change::RefusesNull, path);
         }
         let rules = |schema: &Node| -> HashSet<String> {
             let text = |validation: &Node| validation["rule"].str().split_whitespace().collect::<Vec<_>>().join(" ");
             schema["x-kubernetes-validations"].items().iter().map(text).collect()
         };
         for rule in rules(new).difference(&rules(old)) {
-            self.breaks(Harm::Low, "adds a constraint", format!("{path}: rule {rule}"));
+            self.breaks(Harm::Low, Change::AddsConstraint, format!("{path}: rule {rule}"));
         }
     }
 }

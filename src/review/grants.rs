@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 
 use super::escalation::{self, OwnGroups};
-use super::finding::{Class, Finding, Grant, Harm};
 use super::role_changes::Beyond;
+use super::{Change, Class, Finding, Grant, Harm, Subject};
 use crate::diagnostic::listed;
 use crate::k8s::rbac::{Permission, Target};
 
@@ -18,9 +18,9 @@ pub enum Holder<'a> {
     Role,
 }
 
-pub fn gains(subject: &str, holder: Holder, gained: &[Beyond]) -> Vec<Finding> {
+pub fn gains(subject: &Subject, holder: Holder, gained: &[Beyond]) -> Vec<Finding> {
     let no_groups = OwnGroups::new();
-    findings(subject, holder, "gains", gained, |permission| {
+    findings(subject, holder, Change::Gains, gained, |permission| {
         let risk = match holder {
             Holder::Operator(own_groups) => escalation::risk(permission, own_groups),
             Holder::User => escalation::risk(permission, &no_groups),
@@ -34,8 +34,8 @@ pub fn gains(subject: &str, holder: Holder, gained: &[Beyond]) -> Vec<Finding> {
     })
 }
 
-pub fn losses(subject: &str, holder: Holder, lost: &[Beyond]) -> Vec<Finding> {
-    findings(subject, holder, "loses", lost, |_| match holder {
+pub fn losses(subject: &Subject, holder: Holder, lost: &[Beyond]) -> Vec<Finding> {
+    findings(subject, holder, Change::Loses, lost, |_| match holder {
         Holder::Operator(_) => (Class::PermissionRemoved, Harm::Low, ""),
         Holder::User | Holder::Role => (Class::UserAccessLost, Harm::Medium, ""),
     })
@@ -44,9 +44,9 @@ pub fn losses(subject: &str, holder: Holder, lost: &[Beyond]) -> Vec<Finding> {
 /// One finding has all the verbs on a target, and all the namespaces in which those verbs are the same.
 /// They come in no order.
 fn findings(
-    subject: &str,
+    subject: &Subject,
     holder: Holder,
-    change: &'static str,
+    change: Change,
     changes: &[Beyond],
     classify: impl Fn(Permission) -> (Class, Harm, &'static str),
 ) -> Vec<Finding> {
@@ -82,7 +82,7 @@ fn findings(
             target: target.to_string(),
             namespaces: namespaces.into_iter().map(String::from).collect(),
         };
-        let finding = Finding::new(class, &subject, change, what + &scope).ranked(harm).because(why);
+        let finding = Finding::new(class, subject.clone(), change, what + &scope).ranked(harm).because(why);
         findings.push(Finding { permission: Some(grant), ..finding });
     }
     findings

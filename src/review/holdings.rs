@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use super::grants::{self, Holder};
 use super::role_changes::Comparer;
-use super::{Class, Finding, Side, admission, permissions, workloads};
+use super::{Class, Finding, Side, Subject, admission, permissions, workloads};
 use crate::config::folder;
 use crate::inventory::Installed;
-use crate::k8s::rbac::{self, Access, Held, Subject};
+use crate::k8s::rbac::{self, Access, Held};
 use crate::k8s::{Object, pod};
 use crate::render::Rendered;
 use crate::yaml::Node;
@@ -29,28 +29,28 @@ pub fn holdings(rendered: &Rendered) -> Vec<Holdings<'_>> {
         let installed = rendered.inventory.operator(name);
         let objects = objects_of(rendered, name, installed);
         let own_groups = permissions::own_groups(&side, name);
-        let accounts: BTreeSet<Subject> = objects.iter().copied().filter_map(permissions::account_of).collect();
+        let accounts: BTreeSet<rbac::Subject> = objects.iter().copied().filter_map(permissions::account_of).collect();
         let bindings = objects.iter().copied().filter(|object| object.group() == rbac::GROUP);
-        let others = bindings.clone().flat_map(Subject::of_binding).filter(|subject| !accounts.contains(subject));
+        let others = bindings.clone().flat_map(rbac::Subject::of_binding).filter(|subject| !accounts.contains(subject));
         let mut findings = Vec::new();
         for &account in &accounts {
             let held = comparer.beyond(&access.granted_by(access.bindings_reaching(account)), &Held::default());
-            findings.extend(grants::gains(&account.to_string(), Holder::Operator(&own_groups), &held));
+            findings.extend(grants::gains(&Subject::grantee(account), Holder::Operator(&own_groups), &held));
         }
         for subject in others.collect::<BTreeSet<_>>() {
             let naming_it =
-                bindings.clone().filter(|binding| Subject::of_binding(binding).any(|other| other == subject));
+                bindings.clone().filter(|binding| rbac::Subject::of_binding(binding).any(|other| other == subject));
             let held = comparer.beyond(&access.granted_by(naming_it), &Held::default());
-            findings.extend(grants::gains(&subject.to_string(), Holder::Operator(&own_groups), &held));
+            findings.extend(grants::gains(&Subject::grantee(subject), Holder::Operator(&own_groups), &held));
         }
         for (object, template) in objects.iter().filter_map(|object| Some((object, pod::template(object)?))) {
-            findings.extend(workloads::gained_privileges(&object.identity().to_string(), &Node::default(), template));
+            findings.extend(workloads::gained_privileges(&Subject::object(object), &Node::default(), template));
         }
         findings.extend(objects.iter().copied().flat_map(admission::admitted));
         let with_its_roles = Access::new(objects.iter().copied());
         for role in rbac::USER_ROLES {
             let added = comparer.beyond(&with_its_roles.of_user_role(role, None), &bare.of_user_role(role, None));
-            let gains = grants::gains(&format!("ClusterRole {role}"), Holder::Role, &added);
+            let gains = grants::gains(&Subject::UserRole(role), Holder::Role, &added);
             findings.extend(gains.into_iter().filter(|finding| finding.class == Class::Escalation));
         }
         findings.sort();

@@ -1,6 +1,6 @@
 //! Fields that the API server will not change in place.
 
-use super::{Class, Finding, Side};
+use super::{Change, Class, Finding, Side, Subject};
 use crate::k8s::{Object, schema};
 use crate::yaml::Node;
 
@@ -22,7 +22,10 @@ pub fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
     {
         let mut report = |detail: String| {
             let why = "the sync fails until the object is deleted and made again";
-            findings.push(Finding::new(Class::ImmutableField, identity, "changes", detail).because(why));
+            findings.push(
+                Finding::new(Class::ImmutableField, Subject::Object(identity.clone()), Change::Changes, detail)
+                    .because(why),
+            );
         };
         for (_, path, default) in FIELDS.iter().filter(|(kinds, ..)| kinds.contains(&before.kind())) {
             let value = |object: &Object| {

@@ -1,20 +1,10 @@
-//! What runs: operators, their versions, what they watch, and their webhooks.
+//! What runs: operators, their versions and what they watch.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use super::{Class, Finding, Side};
-use crate::diagnostic::listed;
+use super::side::differences;
+use super::{Change, Class, Finding, Side, Subject};
 use crate::inventory::Installed;
-use crate::yaml::Node;
-
-/// Each key whose value differs between the sides, with the two values.
-fn differences<'a, K: Ord, V: PartialEq>(
-    old: &'a BTreeMap<K, V>,
-    new: &'a BTreeMap<K, V>,
-) -> impl Iterator<Item = (&'a K, Option<&'a V>, Option<&'a V>)> {
-    let keys: BTreeSet<&K> = old.keys().chain(new.keys()).collect();
-    keys.into_iter().map(|key| (key, old.get(key), new.get(key))).filter(|(_, before, after)| before != after)
-}
 
 /// The bundle of each operator, or "" if its folder does not say.
 fn installed<'a>(side: &Side<'a>) -> BTreeMap<&'a str, &'a str> {
@@ -25,11 +15,14 @@ fn installed<'a>(side: &Side<'a>) -> BTreeMap<&'a str, &'a str> {
 
 pub fn operators(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
     for (name, before, after) in differences(&installed(old), &installed(new)) {
+        let subject = Subject::Operator((*name).into());
         findings.push(match (before, after) {
-            (Some(before), Some(after)) => Finding::new(Class::Version, name, "moves", format!("{before} -> {after}")),
-            (Some(before), None) => Finding::new(Class::OperatorRemoved, name, "is uninstalled", *before),
+            (Some(before), Some(after)) => {
+                Finding::new(Class::Version, subject, Change::Moves, format!("{before} -> {after}"))
+            }
+            (Some(before), None) => Finding::new(Class::OperatorRemoved, subject, Change::IsUninstalled, *before),
             (None, after) => {
-                Finding::new(Class::OperatorAdded, name, "is installed", after.copied().unwrap_or_default())
+                Finding::new(Class::OperatorAdded, subject, Change::IsInstalled, after.copied().unwrap_or_default())
             }
         });
     }
@@ -59,54 +52,8 @@ pub fn watches(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
         let spell =
             |namespaces: Option<Vec<&str>>| namespaces.map_or("all namespaces".into(), |names| names.join(", "));
         let detail = format!("{} -> {}", spell(had), spell(has));
-        findings.push(Finding::new(Class::WatchScope, &name, "changes what it watches:", detail).because(why));
-    }
-}
-
-/// By what they are called and where they are served, whatever their configuration is named.
-fn hooks<'a>(side: &Side<'a>) -> BTreeMap<(String, &'a str), &'a Node> {
-    let mut hooks = BTreeMap::new();
-    for object in side.objects.values() {
-        if let Some(sort) = object.kind().strip_suffix("WebhookConfiguration") {
-            for hook in object.body["webhooks"].items() {
-                hooks.insert(
-                    (
-                        format!("{sort} webhook {}", hook["name"].str()),
-                        hook["clientConfig"]["service"]["namespace"].str(),
-                    ),
-                    hook,
-                );
-            }
-        } else if object.is("apiregistration.k8s.io", "APIService") {
-            hooks.insert((format!("APIService {}", object.name()), ""), object.spec());
-        } else if object.is_crd() && object.spec()["conversion"]["webhook"].is_map() {
-            hooks.insert(
-                (format!("Conversion webhook of {}", object.name()), ""),
-                &object.spec()["conversion"]["webhook"],
-            );
-        }
-    }
-    hooks
-}
-
-pub fn webhooks(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
-    for ((name, _), before, after) in differences(&hooks(old), &hooks(new)) {
-        let (change, detail) = match (before, after) {
-            (Some(before), Some(after)) => {
-                let before: BTreeMap<_, _> = before.entries().collect();
-                let after: BTreeMap<_, _> = after.entries().collect();
-                let field = |(key, _, now): (&&str, _, Option<&&Node>)| {
-                    format!("{key} to {}", now.map_or("none".into(), ToString::to_string))
-                };
-                ("changes", listed(differences(&before, &after).map(field)))
-            }
-            (_, Some(hook)) if hook["rules"].is_list() => {
-                let resources = hook["rules"].items().iter().flat_map(|rule| rule["resources"].strings());
-                ("is added for", listed(resources.collect::<BTreeSet<_>>()))
-            }
-            (_, Some(_)) => ("is added", String::new()),
-            (_, None) => ("is removed", String::new()),
-        };
-        findings.push(Finding::new(Class::Webhook, name, change, detail));
+        findings.push(
+            Finding::new(Class::WatchScope, Subject::Operator(name.into()), Change::ChangesWatch, detail).because(why),
+        );
     }
 }

@@ -1,28 +1,36 @@
 //! What changed between two sets of objects, by meaning, and how much each change matters.
 
+mod accept;
 mod admission;
+mod change;
 mod conversions;
 mod crds;
 mod escalation;
 mod finding;
 mod grants;
 mod holdings;
+mod hooks;
 mod immutable;
 mod inventory;
 mod operands;
+mod owners;
 mod permissions;
 mod removed;
 mod role_changes;
 mod side;
+mod subject;
 mod workloads;
 
 use std::collections::BTreeMap;
 
-pub use finding::{Class, Finding, Harm};
+pub use change::Change;
+pub use finding::{Finding, Grant};
 pub use holdings::{Holdings, holdings};
 pub use removed::{Departure, departures};
 use side::Side;
+pub use subject::{Hook, Subject};
 
+pub use crate::class::{Class, Harm};
 use crate::config::Located;
 use crate::config::spec::Acceptance;
 use crate::k8s::rbac;
@@ -51,14 +59,16 @@ const REVIEWERS: &[Reviewer] = &[
     removed::review,
     inventory::operators,
     inventory::watches,
-    inventory::webhooks,
+    hooks::review,
 ];
 
-fn run(reviewers: &[Reviewer], old: &Side, new: &Side) -> Vec<Finding> {
+fn run(reviewers: &[Reviewer], old: &Side, new: &Side, accepted: &[Located<Acceptance>]) -> Vec<Finding> {
     let mut findings = Vec::new();
     for reviewer in reviewers {
         reviewer(old, new, &mut findings);
     }
+    owners::assign(old, new, &mut findings);
+    accept::mark(&mut findings, accepted);
     findings.sort();
     findings.dedup();
     findings
@@ -66,30 +76,20 @@ fn run(reviewers: &[Reviewer], old: &Side, new: &Side) -> Vec<Finding> {
 
 /// The part of a review that `render` makes unasked, before it writes.
 pub fn losses(old: &Rendered, new: &Rendered) -> Vec<Finding> {
-    run(&[permissions::review, crds::review, conversions::review], &Side::new(old), &Side::new(new))
+    run(&[permissions::review, crds::review, conversions::review], &Side::new(old), &Side::new(new), &[])
 }
 
 impl Review {
     pub fn new(old: &Rendered, new: &Rendered, accepted: &[Located<Acceptance>]) -> Self {
         let old = Side::new(old);
         let new = Side::new(new);
-        let mut review = Self { findings: run(REVIEWERS, &old, &new), ..Self::default() };
+        let mut review = Self { findings: run(REVIEWERS, &old, &new, accepted), ..Self::default() };
         let changed = old.changed(&new).map(|(identity, object, _)| (identity, object));
         for (identity, _) in old.only(&new).chain(new.only(&old)).chain(changed) {
             if identity.group != rbac::GROUP {
                 *review.objects_changed.entry(identity.kind.to_string()).or_default() += 1;
             }
         }
-        for finding in &mut review.findings {
-            let names_it = |entry: &&Located<Acceptance>| {
-                entry.subject == finding.subject
-                    && entry.detail == finding.detail
-                    && entry.class == finding.class.slug()
-            };
-            finding.reason = accepted.iter().find(names_it).map(|entry| entry.reason.clone());
-            finding.accepted = finding.reason.is_some();
-        }
-        review.findings.sort();
         review
     }
 

@@ -1,6 +1,6 @@
 //! The user's own custom resources that the old CRDs accept and the new ones do not.
 
-use super::{Class, Finding, Side};
+use super::{Change, Class, Finding, Side, Subject};
 use crate::k8s::crd::{Definitions, Fault};
 
 pub fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
@@ -13,7 +13,8 @@ pub fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
         let Some(known) = before.faults(old.objects.get(&identity).unwrap_or(&object)) else { continue };
         let Some(faults) = after.faults(object) else {
             let why = "a cluster that does not have the CRD already refuses it";
-            findings.push(Finding::new(Class::OperandBroken, &identity, "loses its CRD", "").because(why));
+            findings
+                .push(Finding::new(Class::OperandBroken, Subject::object(object), Change::LosesCrd, "").because(why));
             continue;
         };
         let field = |fault: &Fault| fault.message.split(';').next().unwrap_or_default().to_owned();
@@ -21,7 +22,12 @@ pub fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
             !old.objects.contains_key(&identity) || !known.iter().any(|known| field(known) == field(fault))
         };
         for fault in faults.iter().filter(|fault| fault.is_certain && is_new(fault)) {
-            findings.push(Finding::new(Class::OperandBroken, &identity, "does not fit the new CRD:", &fault.message));
+            findings.push(Finding::new(
+                Class::OperandBroken,
+                Subject::object(object),
+                Change::DoesNotFit,
+                &fault.message,
+            ));
         }
     }
 }

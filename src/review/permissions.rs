@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::escalation::{self, OwnGroups};
 use super::grants::{self, Holder};
 use super::role_changes::Comparer;
-use super::{Class, Finding, Harm, Side, workloads};
+use super::{Change, Class, Finding, Harm, Side, Subject, workloads};
 use crate::config::folder;
-use crate::k8s::rbac::{Access, Subject, USER_ROLES};
+use crate::k8s::rbac::{self, Access, USER_ROLES};
 use crate::k8s::{Object, pod};
 
 pub fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
@@ -25,28 +25,28 @@ pub fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
         let holder = operators.get(&subject).map_or(Holder::User, Holder::Operator);
         let gained = comparer.beyond(&after.direct(subject), &before.effective(former, &[]));
         let lost = comparer.beyond(&before.direct(former), &after.effective(subject, &[]));
-        findings.extend(grants::gains(&subject.to_string(), holder, &gained));
-        findings.extend(grants::losses(&subject.to_string(), holder, &lost));
+        findings.extend(grants::gains(&Subject::grantee(subject), holder, &gained));
+        findings.extend(grants::losses(&Subject::grantee(subject), holder, &lost));
     }
     for (workload, former, now) in moved_workloads(old, new).filter(|(_, _, now)| !former_names.contains_key(now)) {
         let holder = operators.get(&now).map_or(Holder::User, Holder::Operator);
         let gained = comparer.beyond(&after.effective(now, &[]), &before.effective(former, &[]));
-        let subject = format!("{} (now as {now})", workload.identity());
+        let subject = Subject::RunningAs(workload.identity(), now.into());
         findings.extend(grants::gains(&subject, holder, &gained));
         let is_made_here =
             new.objects.values().any(|object| object.kind() == "ServiceAccount" && account_of(object) == Some(now));
-        if !is_made_here && !matches!(now, Subject::Account { name: "default", .. }) {
-            let finding = Finding::new(Class::Escalation, &workload.identity(), "now runs as", now.to_string());
+        if !is_made_here && !matches!(now, rbac::Subject::Account { name: "default", .. }) {
+            let finding = Finding::new(Class::Escalation, Subject::object(workload), Change::RunsAs, now.to_string());
             findings.push(finding.because("the directory does not make that account, so its rights are not known"));
         }
     }
     for (subject, former) in former_names {
-        let renamed = Finding::new(Class::Renamed, &former, "is replaced by", subject.to_string());
+        let renamed = Finding::new(Class::Renamed, Subject::grantee(former), Change::IsReplaced, subject.to_string());
         findings
             .push(renamed.ranked(Harm::Medium).because("what is bound to the old name elsewhere no longer applies"));
     }
     for role in USER_ROLES {
-        let subject = format!("ClusterRole {role}");
+        let subject = Subject::UserRole(role);
         let had = before.of_user_role(role, None);
         let has = after.of_user_role(role, None);
         findings.extend(grants::gains(&subject, Holder::Role, &comparer.beyond(&has, &had)));
@@ -54,8 +54,8 @@ pub fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
     }
 }
 
-pub fn account_of(object: &Object) -> Option<Subject<'_>> {
-    Some(Subject::Account { namespace: object.namespace(), name: pod::account_of(object)? })
+pub fn account_of(object: &Object) -> Option<rbac::Subject<'_>> {
+    Some(rbac::Subject::Account { namespace: object.namespace(), name: pod::account_of(object)? })
 }
 
 /// The API groups of the operator in this folder. A CRD that two operators ship is in the shared folder.
@@ -65,7 +65,7 @@ pub fn own_groups<'a>(side: &Side<'a>, name: &str) -> OwnGroups<'a> {
 }
 
 /// The accounts that operators come with or run as. Every other subject is a user of theirs.
-fn operator_accounts<'a>(side: &Side<'a>) -> BTreeMap<Subject<'a>, OwnGroups<'a>> {
+fn operator_accounts<'a>(side: &Side<'a>) -> BTreeMap<rbac::Subject<'a>, OwnGroups<'a>> {
     let mut accounts: BTreeMap<_, OwnGroups> = BTreeMap::new();
     for (name, objects) in side.rendered.folders.iter().filter(|(name, _)| !side.is_users(name)) {
         let groups = own_groups(side, name);
@@ -77,7 +77,10 @@ fn operator_accounts<'a>(side: &Side<'a>) -> BTreeMap<Subject<'a>, OwnGroups<'a>
 }
 
 /// Each workload that runs as another account than before, with the old account and the new.
-fn moved_workloads<'a>(old: &Side<'a>, new: &Side<'a>) -> impl Iterator<Item = (&'a Object, Subject<'a>, Subject<'a>)> {
+fn moved_workloads<'a>(
+    old: &Side<'a>,
+    new: &Side<'a>,
+) -> impl Iterator<Item = (&'a Object, rbac::Subject<'a>, rbac::Subject<'a>)> {
     let pairs = workloads::pairs(old, new).into_iter();
     let accounts = pairs.filter_map(|pair| Some((pair.new?, account_of(pair.old?)?, account_of(pair.new?)?)));
     accounts.filter(|(_, former, now)| former != now)
@@ -89,13 +92,13 @@ fn renamed_accounts<'a>(
     new: &Side<'a>,
     before: &Access,
     after: &Access,
-) -> BTreeMap<Subject<'a>, Subject<'a>> {
-    let is_only_in = |account: Subject, own: &Access, other: &Access| {
+) -> BTreeMap<rbac::Subject<'a>, rbac::Subject<'a>> {
+    let is_only_in = |account: rbac::Subject, own: &Access, other: &Access| {
         !own.bindings_of(account).is_empty() && other.bindings_of(account).is_empty()
     };
     let accounts = moved_workloads(old, new).map(|(_, former, now)| (now, former));
     // Every pod that names no account runs as `default`, so rights that move there reach more than the operator.
-    let is_default = |account: Subject| matches!(account, Subject::Account { name: "default", .. });
+    let is_default = |account: rbac::Subject| matches!(account, rbac::Subject::Account { name: "default", .. });
     accounts
         .filter(|(now, former)| {
             !is_default(*now) && is_only_in(*now, after, before) && is_only_in(*former, before, after)

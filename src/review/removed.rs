@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Class, Finding, Side};
+use super::{Change, Class, Finding, Side, Subject};
 use crate::config::folder;
 use crate::inventory::Contents;
 use crate::k8s::{Identity, Object, schema};
@@ -11,7 +11,7 @@ use crate::render::{self, Rendered};
 pub struct Departure<'a> {
     /// The folder that held it.
     pub folder: &'a str,
-    pub what: String,
+    pub what: Subject,
     pub why: &'static str,
 }
 
@@ -24,15 +24,15 @@ pub fn departures<'a>(old: &'a Rendered, new: &Rendered) -> Vec<Departure<'a>> {
         for object in objects.iter().filter(|object| !staying.contains(&object.identity())) {
             let what = match contents {
                 Some(Contents::CatalogServer) if object.kind() == "Deployment" => {
-                    format!("the catalog server {} ({})", &folder[folder::CATALOG_PREFIX.len()..], object.identity())
+                    Subject::CatalogServer(folder[folder::CATALOG_PREFIX.len()..].into(), object.identity())
                 }
                 Some(Contents::CatalogServer)
                     if new.folders.contains_key(folder) && object.kind() == "CatalogSource" =>
                 {
-                    object.identity().to_string()
+                    Subject::object(object)
                 }
-                Some(Contents::Resources | Contents::Foreign) => object.identity().to_string(),
-                _ if !render::is_generated(object) && holds_data(object) => object.identity().to_string(),
+                Some(Contents::Resources | Contents::Foreign) => Subject::object(object),
+                _ if !render::is_generated(object) && holds_data(object) => Subject::object(object),
                 _ => continue,
             };
             departures.push(Departure { folder, what, why: consequence(object) });
@@ -58,6 +58,6 @@ fn consequence(object: &Object) -> &'static str {
 
 pub(super) fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
     for Departure { what, why, .. } in departures(old.rendered, new.rendered) {
-        findings.push(Finding::new(Class::ObjectRemoved, &what, "is removed", "").because(why));
+        findings.push(Finding::new(Class::ObjectRemoved, what, Change::IsRemoved, "").because(why));
     }
 }

@@ -1,6 +1,6 @@
 //! One side of a comparison.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::inventory::Contents;
 use crate::k8s::{Identity, Object};
@@ -27,8 +27,29 @@ impl<'a> Side<'a> {
         own.map(|(identity, object)| (identity, *object))
     }
 
+    pub fn operators(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        let inventory = &self.rendered.inventory;
+        inventory.folders.keys().map(String::as_str).filter(|name| inventory.is_operator(name))
+    }
+
+    /// What is in an operator's folder, and what it shares with another where that is known.
+    pub fn objects_of(&self, operator: &str) -> impl Iterator<Item = &'a Object> {
+        let made = self.rendered.made_by.get(operator);
+        let in_folder = self.rendered.folders.get(operator).filter(|_| made.is_none()).into_iter().flatten();
+        made.into_iter().flatten().filter_map(|identity| self.objects.get(identity).copied()).chain(in_folder)
+    }
+
     /// Whether this folder holds the user's own objects.
     pub fn is_users(&self, folder: &str) -> bool {
         matches!(self.rendered.inventory.folders.get(folder), None | Some(Contents::Resources | Contents::Foreign))
     }
+}
+
+/// Each key whose value differs between the sides, with the two values.
+pub fn differences<'a, K: Ord, V: PartialEq>(
+    old: &'a BTreeMap<K, V>,
+    new: &'a BTreeMap<K, V>,
+) -> impl Iterator<Item = (&'a K, Option<&'a V>, Option<&'a V>)> {
+    let keys: BTreeSet<&K> = old.keys().chain(new.keys()).collect();
+    keys.into_iter().map(|key| (key, old.get(key), new.get(key))).filter(|(_, before, after)| before != after)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Class, Finding, Harm, Side};
+use super::{Change, Class, Finding, Harm, Side, Subject};
 use crate::diagnostic::listed;
 use crate::k8s::privileges::{self, Reach};
 use crate::k8s::{Object, image, image_text, pod};
@@ -51,14 +51,17 @@ pub fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
         let after = pair.new.and_then(pod::template).unwrap_or(&no_pod);
         if let Some(former) = pair.old.map(Object::identity).filter(|former| *former != subject) {
             let why = "the old one runs beside it until a sync prunes it";
-            findings.push(Finding::new(Class::Renamed, &former, "is renamed to", &*subject.name).because(why));
+            findings.push(
+                Finding::new(Class::Renamed, Subject::Object(former), Change::IsRenamed, &*subject.name).because(why),
+            );
         }
-        findings.extend(gained_privileges(&subject.to_string(), before, after));
-        findings.extend(changed_images(&subject.to_string(), before, after));
+        let subject = Subject::Object(subject);
+        findings.extend(gained_privileges(&subject, before, after));
+        findings.extend(changed_images(&subject, before, after));
     }
 }
 
-pub fn gained_privileges(subject: &str, before: &Node, after: &Node) -> Vec<Finding> {
+pub fn gained_privileges(subject: &Subject, before: &Node, after: &Node) -> Vec<Finding> {
     let before = &privileges::with_new_names(before, after);
     let had = privileges::of(before);
     let gained = privileges::of(after).into_iter().filter(|(what, _)| !had.contains_key(what)).map(|(what, reach)| {
@@ -66,10 +69,10 @@ pub fn gained_privileges(subject: &str, before: &Node, after: &Node) -> Vec<Find
             Reach::Node => (Harm::Critical, "reaches into its node"),
             Reach::Container => (Harm::High, "is less confined"),
         };
-        Finding::new(Class::Escalation, &subject, "gains", what).ranked(harm).because(why)
+        Finding::new(Class::Escalation, subject.clone(), Change::Gains, what).ranked(harm).because(why)
     });
     let lifted = privileges::lifted(before, after).into_iter().map(|what| {
-        Finding::new(Class::Escalation, &subject, "no longer sets", what)
+        Finding::new(Class::Escalation, subject.clone(), Change::NoLongerSets, what)
             .ranked(Harm::Medium)
             .because("is less confined")
     });
@@ -85,7 +88,7 @@ fn images(template: &Node) -> BTreeMap<&str, BTreeSet<&str>> {
     images
 }
 
-fn changed_images(subject: &str, before: &Node, after: &Node) -> Vec<Finding> {
+fn changed_images(subject: &Subject, before: &Node, after: &Node) -> Vec<Finding> {
     let old = images(before);
     let new = images(after);
     let none = BTreeSet::new();
@@ -97,13 +100,13 @@ fn changed_images(subject: &str, before: &Node, after: &Node) -> Vec<Finding> {
         let added = has - had;
         let (change, images) = match (dropped.is_empty(), added.is_empty()) {
             (true, true) => continue,
-            (true, false) => ("adds", listed(added)),
-            (false, true) => ("drops", listed(dropped)),
-            (false, false) => ("changes", format!("{} -> {}", listed(dropped), listed(added))),
+            (true, false) => (Change::Adds, listed(added)),
+            (false, true) => (Change::Drops, listed(dropped)),
+            (false, false) => (Change::Changes, format!("{} -> {}", listed(dropped), listed(added))),
         };
         let is_container = pod::containers(after).any(|container| container["name"].str() == *name);
         let harm = if is_container { Harm::Medium } else { Harm::Low };
-        findings.push(Finding::new(Class::Image, &subject, change, format!("{name}: {images}")).ranked(harm));
+        findings.push(Finding::new(Class::Image, subject.clone(), change, format!("{name}: {images}")).ranked(harm));
     }
     findings
 }

@@ -12,6 +12,7 @@ pub use operator::*;
 pub use values::*;
 
 use super::located::Located;
+use crate::class::Class;
 use crate::yaml::Node;
 
 /// The operators and catalogs of one cluster.
@@ -102,39 +103,13 @@ pub struct Defaults {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Acceptance {
-    #[schemars(extend("enum" = CLASSES))]
-    pub class: String,
+    pub class: Class,
     pub subject: String,
     #[serde(default)]
     pub detail: String,
     /// Why this is safe.
     pub reason: String,
 }
-
-/// The classes of `diff`.
-pub const CLASSES: [&str; 21] = [
-    "operand-broken",
-    "escalation",
-    "watch-scope",
-    "user-access-lost",
-    "object-removed",
-    "crd-removed",
-    "crd-breaking",
-    "storage-version",
-    "orphaned-conversion",
-    "immutable-field",
-    "operator-removed",
-    "renamed",
-    "permission-added",
-    "permission-removed",
-    "user-access-gained",
-    "operator-added",
-    "version",
-    "image",
-    "webhook",
-    "crd-added",
-    "crd-status",
-];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
