@@ -20,6 +20,7 @@ mod k8s;
 mod migrate;
 mod output;
 mod parallel;
+mod pipeline;
 mod render;
 mod report;
 mod resolve;

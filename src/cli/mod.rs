@@ -3,7 +3,6 @@
 #![expect(clippy::doc_markdown, reason = "help is plain text")]
 
 mod images;
-mod inputs;
 pub mod migrate;
 mod render;
 mod review;
@@ -12,8 +11,8 @@ mod versions;
 
 use clap::{Parser, Subcommand, ValueEnum};
 
+pub use crate::pipeline::{Inputs, Network, OneBundle, Permits};
 pub use images::{CacheCommand, Images, ImagesFormat};
-pub use inputs::{Inputs, Network, OneBundle, Permits};
 pub use render::{Check, CheckFormat, Render};
 pub use review::{CanI, Diff, Permissions, Question};
 pub use setup::{Init, Plugin};

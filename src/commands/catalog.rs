@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde_json::json;
 
-use super::cluster::pulls;
 use super::outcome::Outcome;
 use crate::cli::{CatalogList, ListFormat, Network};
 use crate::config::{Location, Pulls};
 use crate::diagnostic::{Id, Place, Result, did_you_mean};
 use crate::k8s::image;
+use crate::pipeline::pulls;
 use crate::report::{self, JSON_VERSION};
 use crate::resolve::Fetch;
 use crate::resolve::catalog::Package;

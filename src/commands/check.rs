@@ -3,19 +3,17 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::cluster::{Cluster, Purpose, Selection};
-use super::directory::Comparison;
-use super::fleet::{Fleet, lock_options};
 use super::look_ahead;
 use super::outcome::{self, Outcome, Status};
-use crate::checks::{self, Depth};
+use crate::checks;
 use crate::cli::{Check, CheckFormat};
 use crate::diagnostic::{Diagnostic, Diagnostics, Place, Severity, counted};
+use crate::pipeline::{Cluster, Comparison, Fleet, Mode, Selection, lock_options};
 use crate::report::{self, diagnostics, sarif};
 use crate::source::{disk, input};
 
 pub fn run(arguments: &Check) -> Outcome {
-    let mut fleet = Fleet::load(&arguments.inputs, &arguments.one, None);
+    let mut fleet = Fleet::load(&arguments.inputs, &arguments.one, Mode::Check, None);
     if arguments.one.bundle.is_none() {
         fleet.refuse_overlapping_outputs();
     }
@@ -23,8 +21,7 @@ pub fn run(arguments: &Check) -> Outcome {
     let options = lock_options(&arguments.inputs, arguments.locked);
     let looks_ahead = arguments.inputs.openshift_version.is_some() || arguments.inputs.kube_version.is_some();
     let (results, found) = fleet.gather(|cluster, found| {
-        let purpose = if cluster.ad_hoc { Purpose::Stream } else { Purpose::Write };
-        let selection = cluster.select(purpose, &options, found)?;
+        let selection = cluster.select(&options, found)?;
         let ahead = if looks_ahead { look_ahead::of(cluster, &selection, found) } else { Vec::new() };
         let notes = check_one(cluster, selection, arguments, found).unwrap_or_default();
         look_ahead::advise(&ahead, found);
@@ -71,8 +68,8 @@ fn check_one(
     arguments: &Check,
     found: &mut Diagnostics,
 ) -> Option<Vec<String>> {
-    let built = cluster.render(selection, Depth::Thorough, found)?;
-    if !cluster.ad_hoc {
+    let built = cluster.render(selection, found)?;
+    if cluster.has_config() {
         // A stale directory is for `render --check` to report. What would stop a render is reported here.
         Comparison::new(cluster, &built, arguments.permits.adopt, found)?.gate(&arguments.permits, found);
     }

@@ -2,12 +2,10 @@
 
 use std::path::Path;
 
-use super::cluster::{Cluster, Purpose};
-use super::fleet::{Fleet, lock_options};
 use super::outcome::{Outcome, Status};
-use crate::checks::Depth;
 use crate::cli::{Diff, OneBundle, ReportFormat};
 use crate::diagnostic::Diagnostics;
+use crate::pipeline::{Cluster, Fleet, Mode, lock_options};
 use crate::render::Rendered;
 use crate::report::review::{self as report, Extent};
 use crate::review::{Finding, Review};
@@ -28,7 +26,7 @@ pub fn run(arguments: &Diff) -> Outcome {
             Some(print(&Review::new(&before?, &after?, &[]), arguments))
         });
     }
-    let fleet = Fleet::load(inputs, &OneBundle::default(), None);
+    let fleet = Fleet::load(inputs, &OneBundle::default(), Mode::Review, None);
     let is_fleet = fleet.is_several();
     let (mut reviews, found) = fleet.gather(|cluster, found| review(cluster, arguments, found));
     let outcome = Outcome { found, ..Outcome::default() };
@@ -57,7 +55,7 @@ fn review(cluster: &Cluster, arguments: &Diff, found: &mut Diagnostics) -> Optio
         rendered::on_disk(new, found)?
     } else {
         let options = lock_options(&arguments.inputs, arguments.locked);
-        let mut fresh = cluster.build(Purpose::Write, &options, Depth::Basic, found)?.rendered;
+        let mut fresh = cluster.build(&options, found)?.rendered;
         rendered::add_unmarked(&mut fresh, arguments.old.as_deref().unwrap_or(&config.output), found);
         fresh
     };

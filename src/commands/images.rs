@@ -2,16 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::cluster::{Built, Cluster, Purpose};
-use super::fleet::{Fleet, lock_options};
 use super::outcome::Outcome;
-use crate::checks::Depth;
 use crate::cli::{Images, ImagesFormat};
 use crate::config::Config;
 use crate::diagnostic::{Diagnostic, Diagnostics, Id, Place, listed};
 use crate::k8s::image;
 use crate::k8s::image_text::{self, Certainty};
 use crate::k8s::image_uses::{self, Use};
+use crate::pipeline::{Built, Cluster, Fleet, lock_options};
 use crate::report::images::{self as report, ImageKind};
 use crate::resolve::Home;
 
@@ -79,8 +77,7 @@ fn list(cluster: &Cluster, arguments: &Images, found: &mut Diagnostics) -> Optio
         let help = "add `spec.mirrors` or a mirror set, or use another --format";
         found.add(Id::Usage, config.place.clone(), "a mapping needs mirrors, and this config has none", help);
     }
-    let built =
-        cluster.build(Purpose::Preview, &lock_options(&arguments.inputs, arguments.locked), Depth::Basic, found)?;
+    let built = cluster.build(&lock_options(&arguments.inputs, arguments.locked), found)?;
     let is_asked = |kind: &ImageKind| arguments.kind.is_empty() || arguments.kind.contains(kind);
     let uses: Vec<Use> = built.rendered.objects().flat_map(image_uses::in_object).collect();
     let all = needs(config, &built, &uses);

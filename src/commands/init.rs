@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use super::catalog::open;
-use super::cluster::name_for;
 use super::outcome::Outcome;
 use crate::bundle::{Bundle, InstallMode};
 use crate::cli::Init;
@@ -11,6 +10,7 @@ use crate::config::Location;
 use crate::diagnostic::{Diagnostics, Id, Place, Result};
 use crate::k8s::names;
 use crate::output;
+use crate::pipeline::name_for;
 use crate::resolve::{Fetch, Origin};
 use crate::source::{disk, input};
 use crate::yaml::{self, Node, map};

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::cluster::{Cluster, Selection};
 use crate::diagnostic::{Diagnostics, Id};
+use crate::pipeline::{Cluster, Selection};
 use crate::report;
 use crate::resolve::{self, Forecast, State};
 

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Id, Place, Result};
+use crate::pipeline::{Cluster, Fleet};
 use crate::source::lines::Lines;
 use crate::{parallel, report};
 
@@ -46,6 +47,13 @@ impl Outcome {
         let mut outcome = step(&mut found).unwrap_or_else(|| Self { status: Status::Failed, ..Self::default() });
         outcome.found.append(found);
         outcome
+    }
+
+    /// The outcomes of `job` for each cluster, joined.
+    pub fn of_fleet(fleet: Fleet, job: impl Fn(&Cluster, &mut Diagnostics) -> Option<Self> + Sync) -> Self {
+        let failed = || Self { status: Status::Failed, ..Self::default() };
+        let (outcomes, found) = fleet.gather(|cluster, found| Some(job(cluster, found).unwrap_or_else(failed)));
+        outcomes.into_iter().map(|(_, outcome)| outcome).fold(Self { found, ..Self::default() }, Self::join)
     }
 
     pub fn join(mut self, other: Self) -> Self {

@@ -1,11 +1,9 @@
 //! `permissions`: what each operator may do, going by a config, a rendered directory or one bundle.
 
-use super::cluster::Purpose;
-use super::fleet::{Fleet, lock_options};
 use super::outcome::Outcome;
-use crate::checks::Depth;
 use crate::cli::{Permissions, ReportFormat};
 use crate::diagnostic::listed;
+use crate::pipeline::{Fleet, Mode, lock_options};
 use crate::render::Rendered;
 use crate::report::permissions;
 use crate::review;
@@ -19,9 +17,10 @@ pub fn run(arguments: &Permissions) -> Outcome {
         return Outcome::usage("this report is for one cluster at a time", "name one CONFIG");
     }
     let options = lock_options(&arguments.inputs, false);
-    Fleet::load(&arguments.inputs, &arguments.one, None).run(|cluster, found| {
-        let mut rendered = cluster.build(Purpose::Preview, &options, Depth::Basic, found)?.rendered;
-        if !cluster.ad_hoc {
+    let fleet = Fleet::load(&arguments.inputs, &arguments.one, Mode::Inspect, None);
+    Outcome::of_fleet(fleet, |cluster, found| {
+        let mut rendered = cluster.build(&options, found)?.rendered;
+        if cluster.has_config() {
             rendered::add_unmarked(&mut rendered, &cluster.config.output, found);
         }
         Some(report(&rendered, arguments))

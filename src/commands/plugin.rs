@@ -4,13 +4,12 @@ use std::collections::HashSet;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
-use super::cluster::{Cluster, Purpose};
 use super::outcome::Outcome;
-use crate::checks::Depth;
 use crate::cli::Network;
 use crate::config::{Config, Document, Numbers, Overrides, is_operator_set};
 use crate::diagnostic::{Diagnostic, Diagnostics, Id, Place};
 use crate::k8s::Object;
+use crate::pipeline::{Cluster, Mode};
 use crate::render;
 use crate::resolve::{LockMode, Options};
 use crate::source::input::{self, DEFAULT_LOCK, Reader};
@@ -115,8 +114,9 @@ fn expand(Call { config, items, root }: Call, found: &mut Diagnostics) -> Option
     let config = reader.finish(document, std::iter::empty(), &Overrides::default())?;
 
     let options = lock_options(&config, is_generator);
-    let cluster = Cluster::new(config, Diagnostics::default(), &mut Store::new(false), &Network::default());
-    let Some(built) = cluster.build(Purpose::Stream, &options, Depth::Basic, found) else {
+    let cluster =
+        Cluster::new(config, Diagnostics::default(), Mode::Plugin, &mut Store::new(false), &Network::default());
+    let Some(built) = cluster.build(&options, found) else {
         cluster.settle(found);
         return None;
     };

@@ -2,14 +2,12 @@
 
 use std::fmt::Write;
 
-use super::cluster::{Built, Cluster, Purpose};
-use super::directory::Comparison;
-use super::fleet::{Fleet, lock_options};
 use super::outcome::{Outcome, Status};
-use crate::checks::{self, Depth};
+use crate::checks;
 use crate::cli::{Permits, Render};
 use crate::diagnostic::{Diagnostics, counted};
 use crate::output::{self, Change, DirectoryLock};
+use crate::pipeline::{Built, Cluster, Comparison, Fleet, Mode, lock_options};
 use crate::resolve::Options;
 use crate::source::input;
 use crate::{gate, report, yaml};
@@ -26,20 +24,21 @@ pub fn run(arguments: &Render) -> Outcome {
     if output.is_some() && inputs.configs.len() > 1 {
         return Outcome::usage("several configs cannot share one -o", "give each config its own `spec.output`");
     }
-    let mut fleet = Fleet::load(inputs, one, output.as_deref().filter(|_| !to_stdout));
+    let mode = match (to_stdout, arguments.check) {
+        (true, _) => Mode::Stream,
+        (false, true) => Mode::Compare,
+        (false, false) => Mode::Write,
+    };
+    let mut fleet = Fleet::load(inputs, one, mode, output.as_deref().filter(|_| !to_stdout));
     if !to_stdout {
         fleet.refuse_overlapping_outputs();
     }
     let options = lock_options(inputs, arguments.locked);
     let permits = &arguments.permits;
-    let mut outcome = fleet.run(|cluster, found| {
-        if to_stdout {
-            stream(cluster, &options, found)
-        } else if arguments.check {
-            check(cluster, &options, permits, found)
-        } else {
-            write(cluster, &options, permits, found)
-        }
+    let mut outcome = Outcome::of_fleet(fleet, |cluster, found| match mode {
+        Mode::Stream => stream(cluster, &options, found),
+        Mode::Compare => check(cluster, &options, permits, found),
+        _ => write(cluster, &options, permits, found),
     });
     outcome.notes.retain(|_| !arguments.quiet);
     outcome
@@ -47,7 +46,7 @@ pub fn run(arguments: &Render) -> Outcome {
 
 fn stream(cluster: &Cluster, options: &Options, found: &mut Diagnostics) -> Option<Outcome> {
     let _lock = cluster.hold_lock();
-    let built = cluster.build(Purpose::Preview, options, Depth::Basic, found)?;
+    let built = cluster.build(options, found)?;
     gate::watch::check(&built.inventory, &built.resolution.operators, found);
     cluster.settle(found)?;
     found.take(cluster.write_lock(&built.resolution))?;
@@ -58,7 +57,7 @@ fn stream(cluster: &Cluster, options: &Options, found: &mut Diagnostics) -> Opti
 fn check(cluster: &Cluster, options: &Options, permits: &Permits, found: &mut Diagnostics) -> Option<Outcome> {
     let config = &cluster.config;
     let _directory = DirectoryLock::to_read(&config.output);
-    let built = cluster.build(Purpose::Write, options, Depth::Basic, found)?;
+    let built = cluster.build(options, found)?;
     let plan = Comparison::new(cluster, &built, permits.adopt, found)?.plan;
     gate::watch::check(&built.inventory, &built.resolution.operators, found);
     cluster.settle(found)?;
@@ -82,7 +81,7 @@ fn write(cluster: &Cluster, options: &Options, permits: &Permits, found: &mut Di
     let _lock = cluster.hold_lock();
     // A config that is refused already goes on only to find its other faults, and must not make the directory.
     let _directory = if found.failed() { None } else { Some(found.take(DirectoryLock::to_write(root))?) };
-    let built = cluster.build(Purpose::Write, options, Depth::Basic, found)?;
+    let built = cluster.build(options, found)?;
     let comparison = Comparison::new(cluster, &built, permits.adopt, found)?;
     let changes = comparison.gate(permits, found);
     cluster.settle(found)?;

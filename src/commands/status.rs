@@ -1,16 +1,15 @@
 //! `status`: which version of each operator each cluster has, going by the locks and the directories.
 
-use super::cluster::{Cluster, Purpose};
-use super::fleet::Fleet;
 use super::outcome::Outcome;
 use crate::cli::{OneBundle, ReportFormat, Status};
 use crate::config::{Operator, Request, Source};
 use crate::diagnostic::{Diagnostics, Id, Severity, counted};
+use crate::pipeline::{Cluster, Fleet, Mode};
 use crate::report::status::{Matrix, Row};
 use crate::resolve::{Entry, Fetch, Lock, Origin};
 
 pub fn run(arguments: &Status) -> Outcome {
-    let fleet = Fleet::load(&arguments.inputs, &OneBundle::default(), None);
+    let fleet = Fleet::load(&arguments.inputs, &OneBundle::default(), Mode::Inspect, None);
     let is_several = fleet.is_several();
     let (clusters, found) = fleet.gather(rows);
     // A table that lacks a cluster would read as if the others were alike.
@@ -31,7 +30,7 @@ pub fn run(arguments: &Status) -> Outcome {
 fn rows(cluster: &Cluster, found: &mut Diagnostics) -> Option<Vec<Row>> {
     let config = &cluster.config;
     let lock = found.take(cluster.read_lock())?;
-    let (inventory, _) = cluster.directory(Purpose::Preview);
+    let inventory = cluster.own_inventory();
     // Warnings are for `check`. A cluster whose Subscriptions come through a pipe is known by what it has rendered.
     let is_piped = config.operators.is_empty() && inventory.operators().next().is_some();
     found.retain(|fault| fault.severity == Severity::Error && !(is_piped && fault.id == Id::EmptyConfig));

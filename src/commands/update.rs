@@ -3,12 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::cluster::{Cluster, Purpose, lock_at};
-use super::fleet::{Fleet, lock_options};
 use super::outcome::{Outcome, Status};
 use crate::cli::{OneBundle, ReportFormat, Update};
 use crate::config::{DEFAULT_NAME, Location};
 use crate::diagnostic::{Diagnostics, Id, Place, listed};
+use crate::pipeline::{Cluster, Fleet, Mode, lock_at, lock_options};
 use crate::report::moves::{self as report, OfCluster};
 use crate::resolve::{self, Lock, LockMode, Options, Peer, Reach, Resolution};
 use crate::source::input::Reader;
@@ -31,7 +30,7 @@ pub fn run(arguments: &Update) -> Outcome {
         };
         let update = resolve::Update { reach, only: arguments.operator.clone(), dry_run: arguments.dry_run };
         let options = Options { mode: LockMode::Update(update), ..lock_options(&arguments.inputs, false) };
-        let fleet = Fleet::load(&arguments.inputs, &OneBundle::default(), None);
+        let fleet = Fleet::load(&arguments.inputs, &OneBundle::default(), Mode::Inspect, None);
         let is_several = fleet.is_several();
         let (updated, faults) = fleet.gather(|cluster, found| update_one(cluster, arguments, &options, found));
         found.append(faults);
@@ -77,7 +76,7 @@ fn peer(config: &Path, found: &mut Diagnostics) -> Option<Peer> {
 fn update_one(cluster: &Cluster, arguments: &Update, options: &Options, found: &mut Diagnostics) -> Option<Updated> {
     let config = &cluster.config;
     let _lock = cluster.hold_lock();
-    let mut resolution = cluster.select(Purpose::Preview, options, found)?.resolution;
+    let mut resolution = cluster.select(options, found)?.resolution;
     warn_of_local_bundles(&resolution, options, found);
     cluster.settle(found)?;
     let entries = resolution.lock.entries.iter();

@@ -5,8 +5,6 @@ use std::collections::BTreeMap;
 use super::check;
 use super::steps::{self, Progress};
 use crate::cli::migrate::Apply;
-use crate::commands::cluster::{Built, Cluster};
-use crate::commands::directory::Comparison;
 use crate::commands::outcome::{self, Outcome};
 use crate::diagnostic::{Diagnostics, Id, Place, Result, listed};
 use crate::k8s::{Identity, Object};
@@ -14,6 +12,7 @@ use crate::migrate::cluster::{Backup, Folder, Kubectl, Runner, Stage, survey};
 use crate::migrate::{
     Handover, Live, Running, SubscriptionName, agreement, effects, readiness, rendered_for, takeover,
 };
+use crate::pipeline::{Built, Cluster, Comparison};
 
 pub fn run(arguments: &Apply, found: &mut Diagnostics) -> Option<Outcome> {
     let Apply { writing, field_manager, .. } = arguments;

@@ -4,16 +4,14 @@ use std::fmt::Write;
 
 use serde::Serialize;
 
-use crate::checks::Depth;
 use crate::cli::migrate::Check;
 use crate::cli::{Inputs, ListFormat};
-use crate::commands::cluster::{Built, Cluster, Purpose};
-use crate::commands::fleet::lock_options;
 use crate::commands::outcome::{Outcome, Status};
 use crate::config::{Config, Operator};
 use crate::diagnostic::{Diagnostics, Id, listed};
 use crate::migrate::readiness::{self, Reasons};
 use crate::migrate::{Live, Running, SubscriptionName, agreement, effects, rendered_for, starter};
+use crate::pipeline::{Built, Cluster, lock_options};
 use crate::report::{self, JSON_VERSION};
 
 #[derive(Serialize)]
@@ -81,7 +79,7 @@ pub fn build(cluster: &Cluster, found: &mut Diagnostics) -> Option<Built> {
     found.append(cluster.found.clone());
     // That OLM runs it is why we are here.
     found.retain(|diagnostic| diagnostic.id != Id::LiveOlmInstall);
-    cluster.build(Purpose::Write, &lock_options(&Inputs::default(), false), Depth::Basic, found)
+    cluster.build(&lock_options(&Inputs::default(), false), found)
 }
 
 fn stands_for(operator: &Operator, live: &Live, name: &SubscriptionName) -> bool {

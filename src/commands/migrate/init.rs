@@ -32,7 +32,7 @@ pub fn run(arguments: &Init, found: &mut Diagnostics) -> Option<Outcome> {
     let location = |source: &str| Location::parse(source, |path| seen_from(file, path.as_ref()).into());
     let catalogs: BTreeMap<String, Location> =
         arguments.catalog.iter().map(|(name, source)| (name.clone(), location(source))).collect();
-    let name = set_name(file, &crate::commands::cluster::name_for(leaving.first()?.package()));
+    let name = set_name(file, &crate::pipeline::name_for(leaving.first()?.package()));
     let text = found.strictly(|found| {
         Some(Starter { name: &name, live: &live, leaving: &leaving, catalogs: &catalogs }.text(found))
     })?;

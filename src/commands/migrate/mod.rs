@@ -10,14 +10,13 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
-use super::cluster::Cluster;
-use super::fleet::Fleet;
 use super::outcome::Outcome;
 use crate::cli::migrate::{Client, Migrate, Origin};
 use crate::cli::{Inputs, Network, OneBundle};
 use crate::diagnostic::{Diagnostics, Id, Place};
 use crate::migrate::cluster::{Kubectl, survey};
 use crate::migrate::{Live, SubscriptionName};
+use crate::pipeline::{Cluster, Fleet, Mode};
 use crate::source::{disk, input};
 
 pub fn run(command: &Migrate) -> Outcome {
@@ -59,7 +58,7 @@ fn read(origin: &Origin, client: &Client, found: &mut Diagnostics) -> Option<Liv
 
 fn load(config: &Path, network: &Network, deny_warnings: bool, found: &mut Diagnostics) -> Option<Cluster> {
     let inputs = Inputs { configs: vec![config.into()], network: network.clone(), deny_warnings, ..Inputs::default() };
-    Fleet::load(&inputs, &OneBundle::default(), None).only(found)
+    Fleet::load(&inputs, &OneBundle::default(), Mode::Migrate, None).only(found)
 }
 
 /// Each once, in order.

@@ -3,9 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::cluster::Cluster;
-use super::outcome::{Outcome, Status};
-use crate::cli::{Inputs, OneBundle};
+use super::{Cluster, Inputs, Mode, OneBundle, Origin};
 use crate::config::{Config, DEFAULT_NAME, Document, Mirrors, Numbers, Overrides};
 use crate::diagnostic::{Diagnostics, Id, Place};
 use crate::k8s::Object;
@@ -33,19 +31,25 @@ pub fn lock_options(inputs: &Inputs, locked: bool) -> Options {
 }
 
 impl Fleet {
-    pub fn load(inputs: &Inputs, one: &OneBundle, output: Option<&Path>) -> Self {
-        Self::load_with(inputs, one, output, |_| {})
+    pub fn load(inputs: &Inputs, one: &OneBundle, mode: Mode, output: Option<&Path>) -> Self {
+        Self::load_with(inputs, one, mode, output, |_| {})
     }
 
     /// The fleet with each image under its own name, and pulled from its source if a mirror lacks it.
     pub fn load_before_mirroring(inputs: &Inputs, one: &OneBundle) -> Self {
-        Self::load_with(inputs, one, None, |config| {
+        Self::load_with(inputs, one, Mode::Inspect, None, |config| {
             config.mirrors = Mirrors::default();
             config.pulls.allow_own_sources();
         })
     }
 
-    fn load_with(inputs: &Inputs, one: &OneBundle, output: Option<&Path>, adjust: impl Fn(&mut Config)) -> Self {
+    fn load_with(
+        inputs: &Inputs,
+        one: &OneBundle,
+        mode: Mode,
+        output: Option<&Path>,
+        adjust: impl Fn(&mut Config),
+    ) -> Self {
         let overrides = Overrides {
             platform: inputs.platform,
             output: output.map(PathBuf::from),
@@ -59,6 +63,8 @@ impl Fleet {
             Some(bundle) => vec![of_one_bundle(bundle, one, &overrides)],
             None => read_all(inputs, &overrides, &mut fleet.unread),
         };
+        let origin =
+            if one.bundle.is_some() { Origin::OneBundle { has_lock: inputs.lock.is_some() } } else { Origin::Config };
         let mut store = Store::new(inputs.network.offline);
         for (index, (config, mut found)) in configs.into_iter().enumerate() {
             let Some(mut config) = config else {
@@ -69,14 +75,8 @@ impl Fleet {
                 continue;
             };
             adjust(&mut config);
-            let ad_hoc = one.bundle.is_some();
-            let cluster = Cluster::new(config, found, &mut store, &inputs.network);
-            fleet.clusters.push(Cluster {
-                deny_warnings: inputs.deny_warnings,
-                ad_hoc,
-                keeps_lock: !ad_hoc || inputs.lock.is_some(),
-                ..cluster
-            });
+            let cluster = Cluster::new(config, found, mode, &mut store, &inputs.network);
+            fleet.clusters.push(Cluster { deny_warnings: inputs.deny_warnings, origin, ..cluster });
         }
         fleet.share_renders();
         fleet.tell_names_apart();
@@ -184,12 +184,6 @@ impl Fleet {
             Some((cluster.name.clone(), result?))
         });
         (results.into_iter().flatten().collect(), all)
-    }
-
-    pub fn run(self, job: impl Fn(&Cluster, &mut Diagnostics) -> Option<Outcome> + Sync) -> Outcome {
-        let failed = || Outcome { status: Status::Failed, ..Outcome::default() };
-        let (outcomes, found) = self.gather(|cluster, found| Some(job(cluster, found).unwrap_or_else(failed)));
-        outcomes.into_iter().map(|(_, outcome)| outcome).fold(Outcome { found, ..Outcome::default() }, Outcome::join)
     }
 }
 

@@ -1,5 +1,7 @@
 //! The arguments that several commands share.
 
+#![expect(clippy::doc_markdown, reason = "help is plain text")]
+
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 

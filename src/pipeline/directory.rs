@@ -2,8 +2,7 @@
 
 use std::path::Path;
 
-use super::cluster::{Built, Cluster};
-use crate::cli::Permits;
+use super::{Built, Cluster, Permits};
 use crate::diagnostic::{Diagnostics, Id, Place};
 use crate::gate;
 use crate::inventory::Inventory;

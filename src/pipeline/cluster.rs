@@ -1,11 +1,11 @@
 //! One cluster on its way from config to objects: the path that every command shares.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use crate::checks::Depth;
-use crate::cli::Network;
-use crate::config::{Config, DEFAULT_NAME, Operator, Pulls, folder};
+use super::mode::Stance;
+use super::{Mode, Network, Origin};
+use crate::config::{Config, Operator, Pulls, folder};
 use crate::diagnostic::{Diagnostics, Place, Result};
 use crate::install::Install;
 use crate::inventory::{Inventory, Owner};
@@ -13,7 +13,6 @@ use crate::k8s::names;
 use crate::output::FolderLock;
 use crate::render::{self, Rendered, Reuse};
 use crate::resolve::{self, Directory, DirectoryRole, Lock, Options, Resolution};
-use crate::source::input::DEFAULT_CONFIG;
 use crate::source::{Session, Store, disk, rendered};
 use crate::{checks, output};
 
@@ -26,20 +25,8 @@ pub struct Cluster {
     /// What reading the config reported.
     pub found: Diagnostics,
     pub deny_warnings: bool,
-    /// With `--bundle` there is no config file: names come from the package.
-    pub ad_hoc: bool,
-    pub keeps_lock: bool,
-}
-
-/// What a command does with the output directory.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Purpose {
-    /// It writes the directory, or shows what writing it would do.
-    Write,
-    /// It leaves the directory alone, but must not drift from it.
-    Preview,
-    /// There is no directory, as in a kustomize plugin.
-    Stream,
+    pub mode: Mode,
+    pub origin: Origin,
 }
 
 /// The bundles of a cluster, chosen but not yet rendered.
@@ -47,7 +34,6 @@ pub struct Selection {
     pub resolution: Resolution,
     /// What the directory held that the choice went by.
     pub inventory: Inventory,
-    purpose: Purpose,
     role: DirectoryRole,
 }
 
@@ -78,7 +64,7 @@ pub fn name_for(package: &str) -> String {
 }
 
 impl Cluster {
-    pub fn new(config: Config, found: Diagnostics, store: &mut Store, network: &Network) -> Self {
+    pub fn new(config: Config, found: Diagnostics, mode: Mode, store: &mut Store, network: &Network) -> Self {
         let bundles = config.operators.iter().filter_map(Operator::location).filter_map(|location| location.path());
         let session = store.session(&pulls(config.pulls.clone(), network), bundles);
         Self {
@@ -88,9 +74,17 @@ impl Cluster {
             reuse: Reuse::default(),
             found,
             deny_warnings: false,
-            ad_hoc: false,
-            keeps_lock: true,
+            mode,
+            origin: Origin::Config,
         }
+    }
+
+    pub fn has_config(&self) -> bool {
+        self.origin == Origin::Config
+    }
+
+    fn stance(&self) -> Stance {
+        self.mode.stance(self.origin)
     }
 
     /// Applies `ignore` and `--deny-warnings` to what has been found, and says whether the work may go on.
@@ -104,7 +98,7 @@ impl Cluster {
 
     pub fn read_lock(&self) -> Result<Lock> {
         let path = &self.config.lock;
-        if self.keeps_lock && path.exists() { lock_at(path) } else { Ok(Lock::default()) }
+        if self.origin.keeps_lock() && path.exists() { lock_at(path) } else { Ok(Lock::default()) }
     }
 
     /// Keeps other runs from the lock file until the result is dropped.
@@ -112,92 +106,55 @@ impl Cluster {
         let lock = disk::canonical(&self.config.lock);
         // The output directory has a lock of its own, and taking it twice would never end.
         let is_apart = lock.parent() != Some(&disk::canonical(&self.config.output));
-        (self.keeps_lock && is_apart).then(|| FolderLock::around(&lock))
-    }
-
-    /// The config's file. For a folder or stdin, the file that an OperatorSet there would be in.
-    fn file(&self) -> PathBuf {
-        let path = Path::new(&*self.config.place.file);
-        match path {
-            _ if path.is_file() => path.into(),
-            _ if path.is_dir() => path.join(DEFAULT_CONFIG),
-            _ => DEFAULT_CONFIG.into(),
-        }
-    }
-
-    /// A set with no name is known by its file, with the nearest folders that the output is not in.
-    fn owner(&self, set: &str) -> Owner {
-        let file = || {
-            let file = disk::canonical(&self.file());
-            let output = disk::canonical(&self.config.output);
-            let apart = file.ancestors().skip(1).take(2).take_while(|folder| !output.starts_with(folder)).count();
-            let apart = if self.file() == Path::new(DEFAULT_CONFIG) && !self.file().exists() { 0 } else { apart };
-            disk::relative(&file, file.ancestors().nth(apart + 1).unwrap_or(&file))
-        };
-        Owner { set: set.into(), file: (set == DEFAULT_NAME).then(file) }
-    }
-
-    /// The file of another unnamed config that this directory was rendered from. One that is gone has been renamed.
-    pub fn rival_file<'a>(&self, inventory: &'a Inventory) -> Option<&'a str> {
-        let theirs = inventory.owner.as_ref()?.file.as_deref().filter(|_| self.config.name == DEFAULT_NAME)?;
-        let is_recorded =
-            theirs != DEFAULT_CONFIG || inventory.operators().any(|(_, installed)| installed.package.is_some());
-        let own = disk::canonical(&self.file());
-        let is_another = |folder: &Path| {
-            let file = folder.join(theirs);
-            let stands_for_folder =
-                theirs.contains('/') && file.ends_with(DEFAULT_CONFIG) && file.parent().is_some_and(Path::is_dir);
-            (file.is_file() || stands_for_folder) && disk::canonical(&file) != own
-        };
-        let differs = self.owner(DEFAULT_NAME).file.as_deref() != Some(theirs);
-        let output = disk::canonical(&self.config.output);
-        let mut folders = output.ancestors().chain(own.ancestors().skip(1).take(3));
-        (is_recorded && differs && folders.any(is_another)).then_some(theirs)
+        (self.origin.keeps_lock() && is_apart).then(|| FolderLock::around(&lock))
     }
 
     /// The directory that versions must not drift from. The config's own stands in for a new or missing `-o`.
-    pub fn directory(&self, purpose: Purpose) -> (Inventory, DirectoryRole) {
+    fn directory(&self) -> (Inventory, DirectoryRole) {
         let config = &self.config;
-        let is_own = disk::canonical(&config.output) == disk::canonical(&config.own_output) && !self.ad_hoc;
-        if purpose == Purpose::Write {
+        let is_own = disk::canonical(&config.output) == disk::canonical(&config.own_output) && self.has_config();
+        if self.stance() == Stance::Writes {
             let inventory = rendered::inventory(&config.output);
             if is_own || !inventory.folders.is_empty() {
                 return (inventory, if is_own { DirectoryRole::Target } else { DirectoryRole::Other });
             }
         }
+        let inventory = if self.stance() == Stance::Ignores { Inventory::default() } else { self.own_inventory() };
+        (inventory, DirectoryRole::Bystander)
+    }
+
+    /// What the config's own output holds, if this config rendered it.
+    pub fn own_inventory(&self) -> Inventory {
         let is_ours = |inventory: &Inventory| {
-            inventory.owner.as_ref().is_some_and(|owner| owner.set == config.name)
+            inventory.owner.as_ref().is_some_and(|owner| owner.set == self.config.name)
                 && self.rival_file(inventory).is_none()
         };
-        let has_one = purpose != Purpose::Stream && !self.ad_hoc;
-        (
-            has_one.then(|| rendered::inventory(&config.own_output)).filter(is_ours).unwrap_or_default(),
-            DirectoryRole::Bystander,
-        )
+        self.has_config().then(|| rendered::inventory(&self.config.own_output)).filter(is_ours).unwrap_or_default()
     }
 
     /// Faults do not end this early, so that one run finds them all. [`Self::settle`] does.
-    pub fn select(&self, purpose: Purpose, options: &Options, found: &mut Diagnostics) -> Option<Selection> {
-        let (inventory, role) = self.directory(purpose);
+    pub fn select(&self, options: &Options, found: &mut Diagnostics) -> Option<Selection> {
+        let (inventory, role) = self.directory();
         let old = found.take(self.read_lock())?;
         // With no lock to keep, the command line alone says what is wanted.
-        let directory = Directory { inventory: if self.keeps_lock { &inventory } else { &Inventory::default() }, role };
+        let directory =
+            Directory { inventory: if self.origin.keeps_lock() { &inventory } else { &Inventory::default() }, role };
         let mut resolution = resolve::resolve(&self.config, &old, directory, options, &self.session, found);
         found.append(self.session.take_warnings().or_at(&self.config.place));
-        resolution.lock_changes &= self.keeps_lock;
-        for resolved in resolution.operators.iter_mut().filter(|_| self.ad_hoc) {
+        resolution.lock_changes &= self.origin.keeps_lock();
+        for resolved in resolution.operators.iter_mut().filter(|_| !self.has_config()) {
             resolved.operator.name = name_for(&resolved.bundle.offer.package);
         }
         checks::choices(&self.config, &resolution.operators, found);
-        Some(Selection { resolution, inventory, purpose, role })
+        Some(Selection { resolution, inventory, role })
     }
 
-    pub fn build(&self, purpose: Purpose, options: &Options, depth: Depth, found: &mut Diagnostics) -> Option<Built> {
-        self.render(self.select(purpose, options, found)?, depth, found)
+    pub fn build(&self, options: &Options, found: &mut Diagnostics) -> Option<Built> {
+        self.render(self.select(options, found)?, found)
     }
 
-    pub fn render(&self, selection: Selection, depth: Depth, found: &mut Diagnostics) -> Option<Built> {
-        let Selection { mut resolution, mut inventory, purpose, role } = selection;
+    pub fn render(&self, selection: Selection, found: &mut Diagnostics) -> Option<Built> {
+        let Selection { mut resolution, mut inventory, role } = selection;
         let config = &self.config;
         let installs: Vec<Install> =
             resolution.operators.iter().filter_map(|resolved| Install::new(config, resolved, found)).collect();
@@ -205,20 +162,21 @@ impl Cluster {
         let digests: BTreeMap<&str, &str> =
             catalogs.map(|catalog| (catalog.image.as_str(), catalog.digest.as_str())).collect();
         let rendered = render::render(config, &installs, &digests, &self.reuse, found);
-        checks::render(config, &installs, &rendered, depth, found);
+        checks::render(config, &installs, &rendered, self.mode.depth(), found);
         self.settle(found)?;
-        let owner = self.owner(installs.first().filter(|_| self.ad_hoc).map_or(&config.name, |install| install.name()));
-        let is_preview = purpose != Purpose::Stream && role != DirectoryRole::Target;
+        let owner =
+            self.owner(installs.first().filter(|_| !self.has_config()).map_or(&config.name, |install| install.name()));
+        let is_preview = self.stance() != Stance::Ignores && role != DirectoryRole::Target;
         let lock_is_withheld = is_preview && resolution.lock_changes && self.would_move_own_directory(&resolution);
         resolution.lock_changes &= !lock_is_withheld;
-        if purpose == Purpose::Write && role == DirectoryRole::Bystander {
+        if self.stance() == Stance::Writes && role == DirectoryRole::Bystander {
             inventory = Inventory::default();
         }
         Some(Built { resolution, rendered, owner, inventory, lock_is_withheld })
     }
 
     fn would_move_own_directory(&self, resolution: &Resolution) -> bool {
-        let (own, _) = self.directory(Purpose::Preview);
+        let own = self.own_inventory();
         let mut moved = resolution.operators.iter().filter(|resolved| resolved.has_moved);
         moved.any(|resolved| own.operators().any(|(_, installed)| installed.likely_package() == resolved.package()))
     }

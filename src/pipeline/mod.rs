@@ -1,0 +1,14 @@
+//! One cluster or a fleet, from config to gated files. Every command that reads a config goes this way.
+
+mod cluster;
+mod directory;
+mod fleet;
+mod inputs;
+mod mode;
+mod owner;
+
+pub use cluster::{Built, Cluster, Selection, lock_at, name_for, pulls};
+pub use directory::Comparison;
+pub use fleet::{Fleet, lock_options};
+pub use inputs::{Inputs, Network, OneBundle, Permits};
+pub use mode::{Mode, Origin};
