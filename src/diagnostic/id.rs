@@ -2,8 +2,15 @@
 
 use super::Severity;
 
+/// What lets a run go on past a diagnostic, short of putting its cause right. `ignore` lifts all but the first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lift {
+    Nothing,
+    Ignore,
+}
+
 macro_rules! ids {
-    ($($severity:ident { $($name:ident = $slug:literal,)* })*) => {
+    ($($severity:ident { $($name:ident = $slug:literal $(by $lift:ident)?,)* })*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
         pub enum Id { $($($name,)*)* }
 
@@ -17,8 +24,15 @@ macro_rules! ids {
             pub fn severity(self) -> Severity {
                 match self { $($(Self::$name => Severity::$severity,)*)* }
             }
+
+            pub fn lift(self) -> Lift {
+                match self { $($(Self::$name => ids!(@lift $severity $($lift)?),)*)* }
+            }
         }
     };
+    (@lift $severity:ident $lift:ident) => { Lift::$lift };
+    (@lift Error) => { Lift::Nothing };
+    (@lift $severity:ident) => { Lift::Ignore };
 }
 
 ids! {
@@ -49,7 +63,7 @@ ids! {
         InvalidPatch = "invalid-patch",
         NoMatch = "no-match",
         ObjectClash = "object-clash",
-        RuleNotGranted = "rule-not-granted",
+        RuleNotGranted = "rule-not-granted" by Ignore,
         CannotDrop = "cannot-drop",
         OutputOverlap = "output-overlap",
         FileInTheWay = "file-in-the-way",
@@ -128,8 +142,8 @@ ids! {
 }
 
 impl Id {
-    /// The ids that `ignore` may name: every warning, and the one error that can be a deliberate choice.
+    /// The ids that `ignore` may name.
     pub fn ignorable() -> impl Iterator<Item = Self> {
-        Self::ALL.iter().copied().filter(|id| id.severity() == Severity::Warning || *id == Self::RuleNotGranted)
+        Self::ALL.iter().copied().filter(|id| id.lift() != Lift::Nothing)
     }
 }

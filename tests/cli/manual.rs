@@ -79,7 +79,7 @@ fn the_diagnostics_page_has_every_id_under_its_severity() {
     let in_source = source.split_once("    Warning {").unwrap();
     let on_page = page.split_once("## Warnings").unwrap();
     for (source, page) in [(in_source.0, on_page.0), (in_source.1, on_page.1)] {
-        assert_eq!(found(r#"= "([a-z-]+)","#, source), found(r"(?m)^\| `([a-z-]+)` \|", page));
+        assert_eq!(found(r#"= "([a-z-]+)"[, ]"#, source), found(r"(?m)^\| `([a-z-]+)` \|", page));
     }
 }
 
