@@ -11,6 +11,7 @@ use crate::diagnostic::{Diagnostic, Diagnostics, Id, Place};
 use crate::k8s::Object;
 use crate::pipeline::{Cluster, Mode};
 use crate::render;
+use crate::report::diagnostics::whole_help;
 use crate::resolve::{LockMode, Options};
 use crate::source::input::{self, DEFAULT_LOCK, Reader};
 use crate::source::{Store, disk};
@@ -87,7 +88,7 @@ fn operator_set(config: Option<Object>) -> crate::diagnostic::Result<Object> {
 }
 
 fn result(diagnostic: &Diagnostic) -> Node {
-    let message = format!("{}: {} ({})", diagnostic.id.slug(), diagnostic.message, diagnostic.help);
+    let message = format!("{}: {} ({})", diagnostic.id.slug(), diagnostic.message, whole_help(diagnostic));
     map! { "severity" => diagnostic.severity.name(), "message" => message }
 }
 

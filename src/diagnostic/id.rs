@@ -87,6 +87,9 @@ ids! {
         InvalidBackup = "invalid-backup",
         Internal = "internal",
     }
+    Refusal {
+        ScopedInstall = "scoped-install",
+    }
     Warning {
         DuplicateKey = "duplicate-key",
         BlankKey = "blank-key",
@@ -124,7 +127,6 @@ ids! {
         DeprecatedBundle = "deprecated-bundle",
         OutdatedChoice = "outdated-choice",
         MaxOpenshiftVersion = "max-openshift-version",
-        ScopedInstall = "scoped-install",
         CertificateCycle = "certificate-cycle",
         OrphanedReference = "orphaned-reference",
         MissingPullSecret = "missing-pull-secret",

@@ -6,20 +6,23 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
-pub use id::Id;
+pub use id::{Id, Lift};
 
 pub type Result<T> = std::result::Result<T, Diagnostic>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {
     Warning,
+    /// Harm that only the user can consent to. It is an error in a run that hands out objects, and a warning in one
+    /// that helps people decide. Until the pipeline settles that, it stops nothing.
+    Refusal,
     Error,
 }
 
 impl Severity {
     pub fn name(self) -> &'static str {
         match self {
-            Self::Warning => "warning",
+            Self::Warning | Self::Refusal => "warning",
             Self::Error => "error",
         }
     }
@@ -73,6 +76,8 @@ pub struct Diagnostic {
     pub id: Id,
     pub message: String,
     pub help: String,
+    /// What to paste, one line each, printed as they are below the help.
+    pub lines: Box<[String]>,
     /// The operator that this is about, whose `ignore` applies to it.
     pub operator: Option<Arc<str>>,
     /// Where two things clash, the place of the second.
@@ -89,6 +94,7 @@ impl Id {
             id: self,
             message: message.into(),
             help: help.into(),
+            lines: Box::default(),
             operator: None,
             other: None,
             clusters: Box::default(),
@@ -99,7 +105,22 @@ impl Id {
 impl Diagnostic {
     /// Two operators with one bundle hear of its faults alike.
     fn says_the_same(&self, other: &Self) -> bool {
-        self.id == other.id && self.place == other.place && self.message == other.message && self.help == other.help
+        (self.id, &self.place, &self.message, &self.help, &self.lines)
+            == (other.id, &other.place, &other.message, &other.help, &other.lines)
+    }
+
+    pub fn with_lines(self, lines: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { lines: lines.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Makes a refusal an error that says what lifts it.
+    fn enforce(&mut self) {
+        self.severity = Severity::Error;
+        if self.id.lift() == Lift::Ignore && self.lines.is_empty() {
+            let place = self.operator.as_ref().map_or("under `spec`".into(), |name| format!("to the entry of {name}"));
+            self.help = format!("{}; to go on as it is, add this {place}:", self.help);
+            self.lines = [format!("  ignore: [{}]", self.id.slug())].into();
+        }
     }
 
     pub fn clashing_with(self, other: &Place) -> Self {
@@ -170,6 +191,10 @@ impl Diagnostics {
     pub fn name_cluster(&mut self, cluster: &str) {
         let name: Arc<str> = cluster.into();
         self.0.iter_mut().for_each(|diagnostic| diagnostic.clusters = [name.clone()].into());
+    }
+
+    pub fn enforce_refusals(&mut self) {
+        self.0.iter_mut().filter(|diagnostic| diagnostic.severity == Severity::Refusal).for_each(Diagnostic::enforce);
     }
 
     pub fn deny_warnings(&mut self) {

@@ -64,7 +64,9 @@ pub fn name_for(package: &str) -> String {
 }
 
 impl Cluster {
-    pub fn new(config: Config, found: Diagnostics, mode: Mode, store: &mut Store, network: &Network) -> Self {
+    pub fn new(config: Config, mut found: Diagnostics, mode: Mode, store: &mut Store, network: &Network) -> Self {
+        // An error that is lifted must not make a later step hold back.
+        found.retain(|diagnostic| !config.ignored.covers(diagnostic));
         let bundles = config.operators.iter().filter_map(Operator::location).filter_map(|location| location.path());
         let session = store.session(&pulls(config.pulls.clone(), network), bundles);
         Self {
@@ -90,6 +92,9 @@ impl Cluster {
     /// Applies `ignore` and `--deny-warnings` to what has been found, and says whether the work may go on.
     pub fn settle(&self, found: &mut Diagnostics) -> Option<()> {
         found.retain(|diagnostic| !self.config.ignored.covers(diagnostic));
+        if self.mode.refuses() {
+            found.enforce_refusals();
+        }
         if self.deny_warnings {
             found.deny_warnings();
         }

@@ -52,6 +52,11 @@ impl Mode {
         }
     }
 
+    /// Whether a refusal stops the run. People decide by what the others report.
+    pub(super) fn refuses(self) -> bool {
+        !matches!(self, Self::Review | Self::Inspect)
+    }
+
     pub(super) fn depth(self) -> Depth {
         if self == Self::Check { Depth::Thorough } else { Depth::Basic }
     }

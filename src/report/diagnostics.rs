@@ -39,7 +39,11 @@ pub fn text(diagnostics: &[Diagnostic], mut line_at: impl FnMut(&Place) -> Optio
         group = group.elements(clusters).element(Level::HELP.message(inert(&diagnostic.help)));
         // The margin is as wide as the line numbers, so with none the arrow would touch the edge.
         let line_start = if has_excerpt { "\n" } else { "\n " };
-        _ = writeln!(out, "{}\n", renderer.render(&[group]).replace('\n', line_start));
+        _ = writeln!(out, "{}", renderer.render(&[group]).replace('\n', line_start));
+        for line in &diagnostic.lines {
+            _ = writeln!(out, "{}", inert(line));
+        }
+        out.push('\n');
     }
     out
 }
@@ -66,7 +70,11 @@ fn clusters(diagnostic: &Diagnostic) -> Option<String> {
 /// All that a diagnostic says but its place, for formats that have one field for it.
 pub(super) fn whole_message(diagnostic: &Diagnostic) -> String {
     let clusters = clusters(diagnostic).map(|clusters| format!("\nnote: {clusters}")).unwrap_or_default();
-    format!("{}{clusters}\nhelp: {}", diagnostic.message, diagnostic.help)
+    format!("{}{clusters}\nhelp: {}", diagnostic.message, whole_help(diagnostic))
+}
+
+pub fn whole_help(diagnostic: &Diagnostic) -> String {
+    diagnostic.lines.iter().fold(diagnostic.help.clone(), |help, line| help + "\n" + line)
 }
 
 pub fn json(diagnostics: &[Diagnostic]) -> Value {
@@ -79,7 +87,7 @@ pub fn json(diagnostics: &[Diagnostic]) -> Value {
             "line": known(d.place.pos.line),
             "column": known(d.place.pos.column),
             "message": d.message,
-            "help": d.help,
+            "help": whole_help(d),
             "clusters": d.clusters,
         })
     };

@@ -76,9 +76,10 @@ fn the_config_reference_has_every_key() {
 fn the_diagnostics_page_has_every_id_under_its_severity() {
     let source = read("src/diagnostic/id.rs");
     let page = read("docs/diagnostics.md");
-    let in_source = source.split_once("    Warning {").unwrap();
-    let on_page = page.split_once("## Warnings").unwrap();
-    for (source, page) in [(in_source.0, on_page.0), (in_source.1, on_page.1)] {
+    let in_source = Regex::new(r"    (Refusal|Warning) \{").unwrap();
+    let on_page = Regex::new("## (Refusals|Warnings)").unwrap();
+    assert_eq!([in_source.split(&source).count(), on_page.split(&page).count()], [3, 3]);
+    for (source, page) in in_source.split(&source).zip(on_page.split(&page)) {
         assert_eq!(found(r#"= "([a-z-]+)"[, ]"#, source), found(r"(?m)^\| `([a-z-]+)` \|", page));
     }
 }

@@ -106,7 +106,13 @@ fn a_field_that_no_longer_does_anything_is_named() {
                 [&own, &group].into_iter().filter(|other| other["kind"] != object["kind"] && *object != extension);
             overlay(json!({}), &others.cloned().chain([changed]).collect::<Vec<_>>())
         };
-        rule_holds(id, &with(merged(object.clone(), change)), &with(object.clone()));
+        let changed = with(merged(object.clone(), change));
+        if id == "scoped-install" {
+            changed.run("render").fails(id).says("  ignore: [scoped-install]");
+            changed.run("diff").warns(id);
+        } else {
+            rule_holds(id, &changed, &with(object.clone()));
+        }
     }
     let exported = merged(group, json!({"spec": {"upgradeStrategy": "Default"}}));
     overlay(json!({}), &[own, exported]).run("check --deny-warnings").ok();
