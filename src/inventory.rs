@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::config::{Watch, folder};
+use crate::config::Watch;
 use crate::k8s::{Object, pod};
 use crate::version::{self, Version};
 
@@ -10,7 +10,8 @@ use crate::version::{self, Version};
 pub struct Inventory {
     /// `None` if olmrender has not written here.
     pub owner: Option<Owner>,
-    pub folders: BTreeMap<String, Contents>,
+    /// The folders of operators. With `None`, nothing in the folder says which bundle it is.
+    pub folders: BTreeMap<String, Option<Installed>>,
 }
 
 /// The config that a directory is rendered from.
@@ -19,19 +20,6 @@ pub struct Owner {
     pub set: String,
     /// The config's file, which is all that tells apart two sets with no name. `None` for a named set.
     pub file: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Contents {
-    Namespaces,
-    Shared,
-    /// Objects of the input that pass through.
-    Resources,
-    CatalogServer,
-    /// With `None`, nothing in the folder says which bundle it is.
-    Operator(Option<Installed>),
-    /// Files that the user has put there.
-    Foreign,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -45,31 +33,16 @@ pub struct Installed {
 }
 
 impl Inventory {
+    pub fn is_empty(&self) -> bool {
+        self.owner.is_none() && self.folders.is_empty()
+    }
+
     pub fn operator(&self, name: &str) -> Option<&Installed> {
-        match self.folders.get(name)? {
-            Contents::Operator(installed) => installed.as_ref(),
-            _ => None,
-        }
+        self.folders.get(name)?.as_ref()
     }
 
     pub fn operators(&self) -> impl Iterator<Item = (&str, &Installed)> + Clone {
-        self.folders.keys().filter_map(|name| Some((name.as_str(), self.operator(name)?)))
-    }
-
-    pub fn is_operator(&self, folder: &str) -> bool {
-        matches!(self.folders.get(folder), Some(Contents::Operator(_)))
-    }
-}
-
-impl Contents {
-    /// The folders whose name says what they hold.
-    pub fn reserved(name: &str) -> Option<Self> {
-        match name {
-            folder::NAMESPACES => Some(Self::Namespaces),
-            folder::SHARED => Some(Self::Shared),
-            folder::RESOURCES => Some(Self::Resources),
-            _ => name.starts_with(folder::CATALOG_PREFIX).then_some(Self::CatalogServer),
-        }
+        self.folders.iter().filter_map(|(name, installed)| Some((name.as_str(), installed.as_ref()?)))
     }
 }
 

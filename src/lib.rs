@@ -17,6 +17,7 @@ mod gate;
 mod install;
 mod inventory;
 mod k8s;
+mod layout;
 mod migrate;
 mod output;
 mod parallel;

@@ -114,9 +114,10 @@ pub fn render(config: &Config, installs: &[Install], rendered: &Rendered, depth:
         }
     }
     for (folder, objects) in &rendered.folders {
+        let folder = folder.to_string();
         for rule in rules() {
             if let Rule::Object(check) = rule {
-                found.about(folder, |found| objects.iter().for_each(|object| check(&cluster, object, found)));
+                found.about(&folder, |found| objects.iter().for_each(|object| check(&cluster, object, found)));
             }
         }
     }

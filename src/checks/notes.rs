@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use crate::config::{Config, Platform};
 use crate::diagnostic::listed;
 use crate::k8s::{image, image_uses};
+use crate::layout::Folder;
 use crate::render::Rendered;
 use crate::resolve::Resolved;
 
@@ -38,7 +39,7 @@ pub fn notes(config: &Config, operators: &[Resolved], rendered: &Rendered) -> Ve
 /// An image that the CSV lists and no object names may be built into the operator, where `mirrors` cannot reach it.
 fn built_in_images(config: &Config, resolved: &Resolved, rendered: &Rendered) -> Option<String> {
     let name = &resolved.operator.name;
-    let objects = rendered.folders.get(name).filter(|_| config.pulls.has_mirrors())?;
+    let objects = rendered.folders.get(&Folder::operator(name)).filter(|_| config.pulls.has_mirrors())?;
     let named: BTreeSet<String> = objects
         .iter()
         .flat_map(image_uses::in_object)

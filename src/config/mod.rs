@@ -27,7 +27,6 @@ pub use document::{DEFAULT_NAME, Document, is_operator_set};
 pub use layers::{Layer, bases};
 pub use located::Located;
 pub use mirrors::Mirrors;
-pub use names::folder;
 pub use olm::Group;
 pub use operator::{Location, Operator, Policy, Request, Settings, Source, Watch};
 pub use proxy::{PROXY_VARIABLES, Proxy};

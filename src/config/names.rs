@@ -3,18 +3,7 @@
 use super::located::Located;
 use crate::diagnostic::{Diagnostics, Id, Place};
 use crate::k8s::names;
-
-/// The folders of the output that do not hold an operator.
-pub mod folder {
-    pub const NAMESPACES: &str = "00-namespaces";
-    pub const SHARED: &str = "01-shared";
-    pub const RESOURCES: &str = "resources";
-    pub const CATALOG_PREFIX: &str = "catalog-";
-
-    pub fn is_reserved(name: &str) -> bool {
-        [NAMESPACES, SHARED, RESOURCES].contains(&name) || name.starts_with(CATALOG_PREFIX)
-    }
-}
+use crate::layout;
 
 pub fn check_namespace(name: &str, place: &Place, found: &mut Diagnostics) {
     if !names::is_label(name) {
@@ -39,7 +28,7 @@ pub fn operator_name_fault(name: &str) -> Option<&'static str> {
     let is_port = stem.len() == 4 && ["com", "lpt"].contains(&stem.trim_end_matches(|c: char| c.is_ascii_digit()));
     if !names::is_subdomain(name) {
         Some("is not a valid name: use lower-case letters, digits, `-` and `.`")
-    } else if folder::is_reserved(name) || is_port || ["con", "prn", "aux", "nul", "kustomization"].contains(&stem) {
+    } else if layout::is_reserved(name) || is_port || ["con", "prn", "aux", "nul", "kustomization"].contains(&stem) {
         Some("is reserved, and cannot name an operator's folder")
     } else {
         None

@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Write, removals};
 use crate::diagnostic::{Diagnostic, Diagnostics, Id, counted, listed};
+use crate::layout::Folder;
 use crate::review::{self, Class, Finding, Subject};
 
 pub fn guard(write: &Write, found: &mut Diagnostics) {
     // What goes with an operator that is removed by name is meant.
     let mut old = write.old.clone();
     for name in removals::uninstalled(write) {
-        old.folders.remove(name);
+        old.folders.remove(&Folder::operator(name));
     }
     let findings = review::losses(&old, write.new);
     let mut report = |owner: Option<&str>, diagnostic: Diagnostic| match owner {

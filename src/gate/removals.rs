@@ -4,17 +4,15 @@ use std::collections::BTreeSet;
 
 use super::Write;
 use super::renames::Renames;
-use crate::config::folder;
 use crate::diagnostic::{Diagnostics, Id, Place, listed};
-use crate::inventory::Contents;
 use crate::k8s::Object;
+use crate::layout::Folder;
 use crate::review::{self, Departure};
 
 /// The operators whose folders go.
 pub fn uninstalled<'a>(write: &Write<'a>) -> BTreeSet<&'a str> {
-    let recorded = write.old.inventory.folders.keys().filter(|name| write.old.inventory.is_operator(name));
-    let names = recorded.chain(write.old.folders.keys()).map(String::as_str);
-    names.filter(|name| !folder::is_reserved(name) && !write.new.folders.contains_key(*name)).collect()
+    let names = write.old.inventory.folders.keys().map(String::as_str);
+    names.filter(|name| !write.new.inventory.folders.contains_key(*name)).collect()
 }
 
 pub fn operators(write: &Write, renames: &Renames, found: &mut Diagnostics) {
@@ -41,7 +39,7 @@ pub fn replaced_installs(write: &Write, found: &mut Diagnostics) {
         } else {
             continue;
         };
-        let objects = write.old.folders.get(name).into_iter().flatten().map(Object::identity);
+        let objects = write.old.in_folder(&Folder::operator(name)).iter().map(Object::identity);
         let gone: Vec<_> = objects.filter(|identity| !staying.contains(identity)).collect();
         if !gone.is_empty() {
             let message = format!("{change}, so these leave the directory: {}", listed(gone.iter().rev()));
@@ -53,17 +51,19 @@ pub fn replaced_installs(write: &Write, found: &mut Diagnostics) {
 
 pub fn objects(write: &Write, found: &mut Diagnostics) {
     for Departure { folder, what, why } in review::departures(write.old, write.new) {
-        let contents = write.old.inventory.folders.get(folder);
-        let is_operator = matches!(contents, Some(Contents::Operator(_)));
-        if is_operator && !write.new.folders.contains_key(folder) {
+        let operator = folder.operator_name();
+        if operator.is_some() && !write.new.folders.contains_key(folder) {
             continue;
         }
-        let help = if is_operator {
+        let help = if operator.is_some() {
             "if you need it, add it to the input"
         } else {
             "if that is not meant, put it back in the input, or pass the --resources that had it"
         };
         let diagnostic = Id::ObjectRemoved.at(write.place.clone(), format!("{what} leaves the directory: {why}"), help);
-        if is_operator { found.about(folder, |found| found.push(diagnostic)) } else { found.push(diagnostic) }
+        match operator {
+            Some(name) => found.about(name, |found| found.push(diagnostic)),
+            None => found.push(diagnostic),
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::layout::Folder;
 use crate::render::Rendered;
 
 /// New names by old.
@@ -9,8 +10,9 @@ pub type Renames = BTreeMap<String, String>;
 
 pub fn find(old: &Rendered, new: &Rendered) -> Renames {
     let mut renames = Renames::new();
-    for (name, was) in old.inventory.operators().filter(|(name, _)| !new.folders.contains_key(*name)) {
-        let is_free = |other: &str| !old.inventory.is_operator(other) && !renames.values().any(|taken| taken == other);
+    for (name, was) in old.inventory.operators().filter(|(name, _)| !new.inventory.folders.contains_key(*name)) {
+        let is_free =
+            |other: &str| !old.inventory.folders.contains_key(other) && !renames.values().any(|taken| taken == other);
         let heirs = new
             .inventory
             .operators()
@@ -26,8 +28,8 @@ pub fn find(old: &Rendered, new: &Rendered) -> Renames {
 pub fn apply(old: &Rendered, renames: &Renames) -> Rendered {
     let mut old = old.clone();
     for (from, to) in renames {
-        let objects = old.folders.remove(from).unwrap_or_default();
-        old.folders.insert(to.clone(), objects);
+        let objects = old.folders.remove(&Folder::operator(from)).unwrap_or_default();
+        old.folders.insert(Folder::operator(to), objects);
         let contents = old.inventory.folders.remove(from);
         old.inventory.folders.extend(contents.map(|contents| (to.clone(), contents)));
     }

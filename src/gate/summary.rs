@@ -3,9 +3,9 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::{Write, removals};
-use crate::config::folder::CATALOG_PREFIX;
 use crate::diagnostic::listed;
 use crate::k8s::{Identity, Object, pod};
+use crate::layout::Folder;
 
 /// One line for each.
 pub fn summary(write: &Write) -> Vec<String> {
@@ -19,8 +19,8 @@ pub fn summary(write: &Write) -> Vec<String> {
             lines.push(format!("{name} changes its watch from {} to {}", old.watch, new.watch));
         }
     }
-    for (folder, objects) in write.new.folders.iter().filter(|(folder, _)| folder.starts_with(CATALOG_PREFIX)) {
-        let before = images(write.old.folders.get(folder).map_or(&[], Vec::as_slice));
+    for (folder, objects) in write.new.folders.iter().filter(|(folder, _)| matches!(folder, Folder::CatalogServer(_))) {
+        let before = images(write.old.in_folder(folder));
         let after = images(objects);
         if !before.is_empty() && before != after {
             lines.push(format!(
@@ -33,7 +33,8 @@ pub fn summary(write: &Write) -> Vec<String> {
     let uninstalled = removals::uninstalled(write);
     lines.extend(uninstalled.iter().map(|name| format!("{name} is removed, with its folder")));
     let staying: HashSet<Identity> = write.new.objects().map(Object::identity).collect();
-    for (folder, objects) in write.old.folders.iter().filter(|(folder, _)| !uninstalled.contains(folder.as_str())) {
+    let is_uninstalled = |folder: &Folder| folder.operator_name().is_some_and(|name| uninstalled.contains(name));
+    for (folder, objects) in write.old.folders.iter().filter(|(folder, _)| !is_uninstalled(folder)) {
         let gone = objects.iter().map(Object::identity).filter(|identity| !staying.contains(identity));
         lines.extend(gone.map(|identity| format!("{identity} is removed from {folder}")));
     }

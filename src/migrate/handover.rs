@@ -6,9 +6,9 @@ use super::live::{CSV, Live, SubscriptionName, Target, owners, uid};
 use super::marks::{self, MANAGED, OWNER_LABELS};
 use super::running::Running;
 use super::{OLM, fields};
-use crate::config::folder;
 use crate::diagnostic::{Diagnostics, Id, Place, Result, listed};
 use crate::k8s::{Identity, Object, rbac};
+use crate::layout::Folder;
 use crate::render::Rendered;
 use crate::resolve::Resolved;
 use crate::yaml::{Node, map};
@@ -54,8 +54,8 @@ pub fn rendered_for<'a>(resolved: &Resolved, rendered: &'a Rendered) -> Vec<&'a 
     let made: BTreeSet<&Identity> = rendered.made_by.get(&resolved.operator.name).into_iter().flatten().collect();
     let group_roles = rendered.group_roles.get(&resolved.operator.namespace).into_iter().flatten();
     let wanted: BTreeSet<&Identity> = made.into_iter().chain(group_roles).collect();
-    let folders = [&resolved.operator.name, folder::SHARED, folder::NAMESPACES];
-    let objects = folders.into_iter().filter_map(|name| rendered.folders.get(name)).flatten();
+    let folders = [Folder::operator(&resolved.operator.name), Folder::Shared, Folder::Namespaces];
+    let objects = folders.iter().flat_map(|folder| rendered.in_folder(folder));
     objects.filter(|object| wanted.contains(&object.identity())).collect()
 }
 

@@ -8,9 +8,10 @@ use super::live::{Live, SubscriptionName};
 use super::running::{Running, Surface};
 use super::{OLM, certificate, effects};
 use crate::bundle::Requirement;
-use crate::config::{Location, PROXY_VARIABLES, Watch, folder};
+use crate::config::{Location, PROXY_VARIABLES, Watch};
 use crate::diagnostic::{Diagnostics, Id, Place};
 use crate::k8s::{Identity, Object, SYNC_WAVE, names, pod};
+use crate::layout;
 use crate::version::Minor;
 use crate::yaml::{self, Node, map};
 
@@ -161,7 +162,7 @@ fn entry_name(subscription: &Object, taken: &mut BTreeSet<String>) -> String {
     let package = subscription.spec()["name"].str();
     let namespace = subscription.namespace();
     let plain = [package.into(), format!("{namespace}-{package}")].map(|name| names::slug(&name));
-    let is_free = |name: &String| names::is_label(name) && !folder::is_reserved(name) && taken.insert(name.clone());
+    let is_free = |name: &String| names::is_label(name) && !layout::is_reserved(name) && taken.insert(name.clone());
     let last_resort = || names::hashed("operator", &[namespace, subscription.name()], names::MAX_LABEL);
     plain.into_iter().find(is_free).unwrap_or_else(last_resort)
 }

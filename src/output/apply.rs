@@ -8,8 +8,9 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::{Change, Content, Plan, TEMPORARY, Tree, failure, mark};
+use super::{Change, Content, Plan, TEMPORARY, Tree, failure};
 use crate::diagnostic::Result;
+use crate::layout::KUSTOMIZATION;
 use crate::parallel;
 
 /// `before_renames` runs once every file is staged. If it fails, nothing changes.
@@ -28,7 +29,7 @@ pub fn apply(plan: &Plan, tree: &Tree, root: &Path, before_renames: impl FnOnce(
             .map_err(|error| failure("write to", &folder, &error))?;
     }
     // A Kustomization goes after the files that it lists, and the top one last.
-    written.sort_by_key(|(path, _)| (path.ends_with(mark::KUSTOMIZATION), !path.contains('/')));
+    written.sort_by_key(|(path, _)| (path.ends_with(KUSTOMIZATION), !path.contains('/')));
     let stage = |(number, (path, _)): (usize, &(&String, _))| {
         let target = root.join(path);
         (target.with_file_name(format!("{TEMPORARY}-{number}")), target, &tree.files[*path])

@@ -2,8 +2,7 @@
 
 use std::path::Path;
 
-/// With no extension, kustomize, Flux and Argo CD still find it, and `kubectl apply -R` passes over it.
-pub const KUSTOMIZATION: &str = "Kustomization";
+use crate::layout::KUSTOMIZATION;
 
 /// Enough of a file's start to hold its mark.
 pub const HEAD_BYTES: u64 = 512;

@@ -10,6 +10,7 @@ use walkdir::{FileType, WalkDir};
 use super::{TEMPORARY, Tree, failure, mark};
 use crate::bundle::is_manifest;
 use crate::diagnostic::{Diagnostics, Id, Place, Pos, Result};
+use crate::layout::{self, KUSTOMIZATION};
 use crate::parallel;
 
 pub enum Change {
@@ -109,9 +110,8 @@ impl Plan {
     }
 }
 
-/// Our own Kustomizations are never more than one folder down.
 fn is_nested_render(path: &str) -> bool {
-    file_name(path) == mark::KUSTOMIZATION && path.matches('/').count() > 1
+    file_name(path) == KUSTOMIZATION && !layout::is_kustomization(path)
 }
 
 fn file_name(path: &str) -> &str {
@@ -119,7 +119,7 @@ fn file_name(path: &str) -> &str {
 }
 
 fn has_folder(tree: &Tree, name: &str) -> bool {
-    tree.files.contains_key(&format!("{name}/{}", mark::KUSTOMIZATION))
+    tree.files.contains_key(&format!("{name}/{KUSTOMIZATION}"))
 }
 
 /// Everything below `root`, in order. Links are listed, never followed.
@@ -143,8 +143,8 @@ fn inspect(tree: &Tree, root: &Path, path: &str, kind: FileType) -> io::Result<F
         return Ok(Found::Folder);
     }
     // A copy such as `x.yaml.bak` still has the mark, but is the user's.
-    let has_our_name = Path::new(path).extension().is_some_and(|extension| extension == "yaml")
-        || file_name(path) == mark::KUSTOMIZATION;
+    let has_our_name =
+        Path::new(path).extension().is_some_and(|extension| extension == "yaml") || file_name(path) == KUSTOMIZATION;
     if !kind.is_file() || !has_our_name {
         return Ok(Found::Theirs);
     }
@@ -169,7 +169,7 @@ fn report_foreign(tree: &Tree, root: &Path, path: &str, found: &mut Diagnostics)
     let place = Place::file(root.join(path).display());
     let folder = path.rsplit_once('/').map(|(folder, _)| folder);
     // macOS and Windows would take a name that differs only by case for ours.
-    let folded = path.to_ascii_lowercase().replace("kustomization", mark::KUSTOMIZATION);
+    let folded = path.to_ascii_lowercase().replace("kustomization", KUSTOMIZATION);
     if tree.files.contains_key(path) || tree.files.contains_key(&folded) || has_folder(tree, path) {
         found.add(
             Id::FileInTheWay,

@@ -5,11 +5,12 @@ use std::path::Path;
 
 use super::mode::Stance;
 use super::{Mode, Network, Origin};
-use crate::config::{Config, Operator, Pulls, folder};
+use crate::config::{Config, Operator, Pulls};
 use crate::diagnostic::{Diagnostics, Place, Result};
 use crate::install::Install;
 use crate::inventory::{Inventory, Owner};
 use crate::k8s::names;
+use crate::layout;
 use crate::output::FolderLock;
 use crate::render::{self, Rendered, Reuse};
 use crate::resolve::{self, Directory, DirectoryRole, Lock, Options, Resolution};
@@ -60,7 +61,7 @@ pub fn lock_at(path: &Path) -> Result<Lock> {
 /// The name that an operator gets when only its package is known.
 pub fn name_for(package: &str) -> String {
     let name = names::slug(package);
-    if name.is_empty() || folder::is_reserved(&name) { names::slug(&format!("operator-{name}")) } else { name }
+    if name.is_empty() || layout::is_reserved(&name) { names::slug(&format!("operator-{name}")) } else { name }
 }
 
 impl Cluster {
@@ -120,7 +121,7 @@ impl Cluster {
         let is_own = disk::canonical(&config.output) == disk::canonical(&config.own_output) && self.has_config();
         if self.stance() == Stance::Writes {
             let inventory = rendered::inventory(&config.output);
-            if is_own || !inventory.folders.is_empty() {
+            if is_own || !inventory.is_empty() {
                 return (inventory, if is_own { DirectoryRole::Target } else { DirectoryRole::Other });
             }
         }

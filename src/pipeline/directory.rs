@@ -6,6 +6,7 @@ use super::{Built, Cluster, Permits};
 use crate::diagnostic::{Diagnostics, Id, Place};
 use crate::gate;
 use crate::inventory::Inventory;
+use crate::layout::Folder;
 use crate::output::{Content, Plan, Tree};
 use crate::render::Rendered;
 use crate::source::{disk, rendered};
@@ -55,12 +56,18 @@ impl<'a> Comparison<'a> {
     fn as_on_disk(&self, inventory: Inventory) -> Rendered {
         let mut old = Rendered { inventory, ..Rendered::default() };
         for (path, content) in self.tree.files.iter().filter(|(path, _)| !self.plan.changes.contains_key(*path)) {
-            if let (Content::Object(object), Some((folder, _))) = (content, path.split_once('/')) {
-                old.folders.entry(folder.into()).or_default().push((*object).clone());
+            if let Content::Object(object) = content {
+                old.folders.entry(Folder::of_path(path)).or_default().push((*object).clone());
             }
         }
         let changing =
             self.plan.changes.iter().filter_map(|(path, change)| Some((path.clone(), change.old_bytes()?.to_vec())));
+        // Every file of the plan is ours, even in a folder that has lost its Kustomization and its Deployment.
+        for path in self.plan.changes.iter().filter_map(|(path, change)| change.old_bytes().map(|_| path)) {
+            if let Folder::Operator(name) = Folder::of_path(path) {
+                old.inventory.folders.entry(name).or_default();
+            }
+        }
         // A damaged file is about to be replaced, so its faults are of no interest.
         let root = self.cluster.config.output.to_string_lossy();
         rendered::add(&mut old, &root, &changing.collect::<Vec<_>>(), &mut Diagnostics::default());

@@ -6,18 +6,19 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use super::gitops::{self, Author};
 use super::{Draft, Reuse, catalog_server, groups, namespaces, prune_guards};
 use crate::bundle::Gvk;
-use crate::config::{Config, folder};
+use crate::config::Config;
 use crate::diagnostic::{Diagnostics, Id};
 use crate::install::Install;
-use crate::inventory::{Contents, Inventory};
+use crate::inventory::Inventory;
 use crate::k8s::{Identity, Object, SYNC_WAVE, schema, stored};
+use crate::layout::Folder;
 use crate::parallel;
 
 /// Objects by folder, each list in apply order.
 #[derive(Clone, Debug, Default)]
 pub struct Rendered {
     pub inventory: Inventory,
-    pub folders: BTreeMap<String, Vec<Object>>,
+    pub folders: BTreeMap<Folder, Vec<Object>>,
     /// What each operator has made, shared objects included, in order. A directory that is read back has none.
     pub made_by: BTreeMap<String, Vec<Identity>>,
     /// The same for the OperatorGroup of each namespace.
@@ -27,6 +28,10 @@ pub struct Rendered {
 impl Rendered {
     pub fn objects(&self) -> impl Iterator<Item = &Object> + Clone {
         self.folders.values().flatten()
+    }
+
+    pub fn in_folder(&self, folder: &Folder) -> &[Object] {
+        self.folders.get(folder).map_or(&[], Vec::as_slice)
     }
 
     /// All objects in apply order, for a single stream.
@@ -64,18 +69,18 @@ pub fn render(
         prune_guards::guard_input(object, found);
         stored::normalize(object);
     }
-    set.add(folder::RESOURCES, resources, found);
+    set.add(&Folder::Resources, resources, found);
     let of_installs = parallel::reporting(installs, found, |install, found| super::operator(install, reuse, found));
     for (install, objects) in installs.iter().zip(of_installs) {
         rendered.made_by.insert(install.name().into(), objects.iter().map(Object::identity).collect());
-        set.add(install.name(), objects, found);
+        set.add(&Folder::operator(install.name()), objects, found);
     }
-    let mut waves: BTreeMap<String, &str> = installs
+    let mut waves: BTreeMap<Folder, &str> = installs
         .iter()
-        .filter_map(|install| Some((install.name().into(), install.operator.settings.sync_wave.as_deref()?)))
+        .filter_map(|install| Some((Folder::operator(install.name()), install.operator.settings.sync_wave.as_deref()?)))
         .collect();
     for (server, objects) in config.servers.iter().zip(catalog_server::all(config, digests, found)) {
-        let folder = format!("{}{}", folder::CATALOG_PREFIX, server.source.name());
+        let folder = Folder::CatalogServer(server.source.name().into());
         set.add(&folder, objects, found);
         waves.extend(server.source.annotations()[SYNC_WAVE].text().map(|wave| (folder, wave)));
     }
@@ -84,11 +89,11 @@ pub fn render(
         let mut draft = Draft::new(found);
         groups::roles(group, installs, &mut draft);
         rendered.group_roles.insert(group.namespace.clone(), draft.objects.keys().cloned().collect());
-        set.add(folder::SHARED, draft.finish(), found);
+        set.add(&Folder::Shared, draft.finish(), found);
     }
 
     // An operator keeps its folder even when all of its objects are shared: losing the folder means uninstalling.
-    rendered.folders.extend(installs.iter().map(|install| (install.name().to_owned(), Vec::new())));
+    rendered.folders.extend(installs.iter().map(|install| (Folder::operator(install.name()), Vec::new())));
     for mut placed in set.objects.into_values() {
         // What is shared, a Namespace included, is in another folder and takes nobody's wave.
         if let Some(wave) = waves.get(&placed.folder).filter(|_| placed.object.annotations().get(SYNC_WAVE).is_none()) {
@@ -96,10 +101,8 @@ pub fn render(
         }
         rendered.folders.entry(placed.folder).or_default().push(placed.object);
     }
-    let of_operators =
-        installs.iter().map(|install| (install.name().into(), Contents::Operator(Some(install.record.clone()))));
-    let others = rendered.folders.keys().filter_map(|name| Some((name.clone(), Contents::reserved(name)?)));
-    rendered.inventory.folders = of_operators.chain(others).collect();
+    rendered.inventory.folders =
+        installs.iter().map(|install| (install.name().into(), Some(install.record.clone()))).collect();
     rendered
 }
 
@@ -111,7 +114,7 @@ fn warn_of_late_shared_objects(installs: &[Install], rendered: &Rendered, set: &
         };
         let placed = rendered.made_by[install.name()].iter().filter_map(|identity| set.objects.get(identity));
         let mut late = placed
-            .filter(|placed| placed.folder == folder::SHARED && placed.object.annotations().get(SYNC_WAVE).is_none());
+            .filter(|placed| placed.folder == Folder::Shared && placed.object.annotations().get(SYNC_WAVE).is_none());
         if let Some(Placed { object, .. }) = late.next() {
             let message =
                 format!("{} syncs in wave {wave}, before {}, which it shares", install.name(), object.identity());
@@ -131,15 +134,15 @@ struct Set<'a> {
 struct Placed {
     object: Object,
     /// The folder of whoever made it first.
-    producer: String,
-    folder: String,
+    producer: Folder,
+    folder: Folder,
 }
 
 impl Set<'_> {
-    fn add(&mut self, producer: &str, objects: Vec<Object>, found: &mut Diagnostics) {
+    fn add(&mut self, producer: &Folder, objects: Vec<Object>, found: &mut Diagnostics) {
         for object in objects {
-            let folder = if object.is_namespace() { folder::NAMESPACES } else { producer };
-            let placed = Placed { producer: producer.into(), folder: folder.into(), object };
+            let folder = if object.is_namespace() { Folder::Namespaces } else { producer.clone() };
+            let placed = Placed { producer: producer.clone(), folder, object };
             match self.objects.entry(placed.object.identity()) {
                 Entry::Vacant(vacant) => _ = vacant.insert(placed),
                 Entry::Occupied(first) => first.into_mut().meet(placed, self.config, found),
@@ -157,7 +160,7 @@ impl Placed {
                 return;
             }
         } else if self.object.body == second.object.body {
-            self.folder = folder::SHARED.into();
+            self.folder = Folder::Shared;
             return;
         }
         let identity = self.object.identity();

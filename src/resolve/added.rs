@@ -8,13 +8,14 @@ use super::context::Context;
 use super::load::Chosen;
 use super::lock::{Dependent, Entry, Reason};
 use super::needs;
-use crate::config::{Config, Operator, Source, folder};
+use crate::config::{Config, Operator, Source};
 use crate::k8s::names;
+use crate::layout;
 
 pub fn operators(context: &Context, dependencies: Vec<Dependency>) -> Vec<Chosen> {
     let config = context.config;
     let mut taken: HashSet<String> = config.operators.iter().map(|operator| operator.name.clone()).collect();
-    let mut claim = |name: &String| names::is_label(name) && !folder::is_reserved(name) && taken.insert(name.clone());
+    let mut claim = |name: &String| names::is_label(name) && !layout::is_reserved(name) && taken.insert(name.clone());
     // Those that have a name keep it, before any newcomer chooses.
     let earlier_name = |Dependency { choice, .. }: &Dependency| {
         let previous = context.past().of(None, &choice.namespace, choice.candidate.package());

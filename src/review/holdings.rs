@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use super::grants::{self, Holder};
 use super::role_changes::Comparer;
 use super::{Class, Finding, Side, Subject, admission, permissions, workloads};
-use crate::config::folder;
 use crate::inventory::Installed;
 use crate::k8s::rbac::{self, Access, Held};
 use crate::k8s::{Object, pod};
+use crate::layout::Folder;
 use crate::render::Rendered;
 use crate::yaml::Node;
 
@@ -25,10 +25,11 @@ pub fn holdings(rendered: &Rendered) -> Vec<Holdings<'_>> {
     let bare = Access::new([]);
     let mut comparer = Comparer::default();
     let mut all = Vec::new();
-    for name in rendered.inventory.folders.keys().filter(|name| rendered.inventory.is_operator(name)) {
-        let installed = rendered.inventory.operator(name);
-        let objects = objects_of(rendered, name, installed);
-        let own_groups = permissions::own_groups(&side, name);
+    for (name, installed) in &rendered.inventory.folders {
+        let installed = installed.as_ref();
+        let folder = Folder::operator(name);
+        let objects = objects_of(rendered, &folder, installed);
+        let own_groups = permissions::own_groups(&side, &folder);
         let accounts: BTreeSet<rbac::Subject> = objects.iter().copied().filter_map(permissions::account_of).collect();
         let bindings = objects.iter().copied().filter(|object| object.group() == rbac::GROUP);
         let others = bindings.clone().flat_map(rbac::Subject::of_binding).filter(|subject| !accounts.contains(subject));
@@ -60,9 +61,9 @@ pub fn holdings(rendered: &Rendered) -> Vec<Holdings<'_>> {
 }
 
 /// Its folder, and the workloads of its namespace that it shares with another operator.
-fn objects_of<'a>(rendered: &'a Rendered, name: &str, installed: Option<&Installed>) -> Vec<&'a Object> {
-    let in_folder = |name: &str| rendered.folders.get(name).into_iter().flatten();
+fn objects_of<'a>(rendered: &'a Rendered, folder: &Folder, installed: Option<&Installed>) -> Vec<&'a Object> {
     let is_here = |object: &&Object| installed.is_some_and(|installed| installed.namespace == object.namespace());
-    let shared = in_folder(folder::SHARED).filter(is_here).filter(|object| pod::template(object).is_some());
-    in_folder(name).chain(shared).collect()
+    let shared =
+        rendered.in_folder(&Folder::Shared).iter().filter(is_here).filter(|object| pod::template(object).is_some());
+    rendered.in_folder(folder).iter().chain(shared).collect()
 }

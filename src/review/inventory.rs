@@ -8,9 +8,10 @@ use crate::inventory::Installed;
 
 /// The bundle of each operator, or "" if its folder does not say.
 fn installed<'a>(side: &Side<'a>) -> BTreeMap<&'a str, &'a str> {
-    let inventory = &side.rendered.inventory;
-    let operators = inventory.folders.keys().filter(|name| inventory.is_operator(name));
-    operators.map(|name| (name.as_str(), inventory.operator(name).map_or("", |installed| &installed.bundle))).collect()
+    let folders = side.rendered.inventory.folders.iter();
+    folders
+        .map(|(name, installed)| (name.as_str(), installed.as_ref().map_or("", |installed| &installed.bundle)))
+        .collect()
 }
 
 pub fn operators(old: &Side, new: &Side, findings: &mut Vec<Finding>) {

@@ -6,7 +6,7 @@ use crate::k8s::crd::{Definitions, Fault};
 pub fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
     let before = Definitions::new(old.rendered.objects());
     let after = Definitions::new(new.rendered.objects());
-    let folders = new.rendered.folders.iter().filter(|(folder, _)| new.is_users(folder));
+    let folders = new.rendered.folders.iter().filter(|(folder, _)| folder.is_users());
     for object in folders.flat_map(|(_, objects)| objects) {
         let identity = object.identity();
         // An object that is edited to fit the new CRD is judged as it is now, and so is one that is edited badly.

@@ -6,9 +6,9 @@ use super::escalation::{self, OwnGroups};
 use super::grants::{self, Holder};
 use super::role_changes::Comparer;
 use super::{Change, Class, Finding, Harm, Side, Subject, workloads};
-use crate::config::folder;
 use crate::k8s::rbac::{self, Access, USER_ROLES};
 use crate::k8s::{Object, pod};
+use crate::layout::Folder;
 
 pub fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
     let before = Access::new(old.rendered.objects());
@@ -59,16 +59,16 @@ pub fn account_of(object: &Object) -> Option<rbac::Subject<'_>> {
 }
 
 /// The API groups of the operator in this folder. A CRD that two operators ship is in the shared folder.
-pub fn own_groups<'a>(side: &Side<'a>, name: &str) -> OwnGroups<'a> {
-    let objects = [name, folder::SHARED].into_iter().filter_map(|name| side.rendered.folders.get(name)).flatten();
+pub fn own_groups<'a>(side: &Side<'a>, folder: &Folder) -> OwnGroups<'a> {
+    let objects = [folder, &Folder::Shared].into_iter().flat_map(|folder| side.rendered.in_folder(folder));
     objects.filter_map(escalation::defined_group).collect()
 }
 
 /// The accounts that operators come with or run as. Every other subject is a user of theirs.
 fn operator_accounts<'a>(side: &Side<'a>) -> BTreeMap<rbac::Subject<'a>, OwnGroups<'a>> {
     let mut accounts: BTreeMap<_, OwnGroups> = BTreeMap::new();
-    for (name, objects) in side.rendered.folders.iter().filter(|(name, _)| !side.is_users(name)) {
-        let groups = own_groups(side, name);
+    for (folder, objects) in side.rendered.folders.iter().filter(|(folder, _)| !folder.is_users()) {
+        let groups = own_groups(side, folder);
         for account in objects.iter().filter_map(account_of) {
             accounts.entry(account).or_default().extend(&groups);
         }

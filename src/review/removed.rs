@@ -3,14 +3,13 @@
 use std::collections::HashSet;
 
 use super::{Change, Class, Finding, Side, Subject};
-use crate::config::folder;
-use crate::inventory::Contents;
 use crate::k8s::{Identity, Object, schema};
+use crate::layout::Folder;
 use crate::render::{self, Rendered};
 
 pub struct Departure<'a> {
     /// The folder that held it.
-    pub folder: &'a str,
+    pub folder: &'a Folder,
     pub what: Subject,
     pub why: &'static str,
 }
@@ -20,18 +19,15 @@ pub fn departures<'a>(old: &'a Rendered, new: &Rendered) -> Vec<Departure<'a>> {
     let staying: HashSet<Identity> = new.objects().map(Object::identity).collect();
     let mut departures = Vec::new();
     for (folder, objects) in &old.folders {
-        let contents = old.inventory.folders.get(folder).cloned().or(Contents::reserved(folder));
         for object in objects.iter().filter(|object| !staying.contains(&object.identity())) {
-            let what = match contents {
-                Some(Contents::CatalogServer) if object.kind() == "Deployment" => {
-                    Subject::CatalogServer(folder[folder::CATALOG_PREFIX.len()..].into(), object.identity())
+            let what = match folder {
+                Folder::CatalogServer(source) if object.kind() == "Deployment" => {
+                    Subject::CatalogServer(source.clone(), object.identity())
                 }
-                Some(Contents::CatalogServer)
-                    if new.folders.contains_key(folder) && object.kind() == "CatalogSource" =>
-                {
+                Folder::CatalogServer(_) if new.folders.contains_key(folder) && object.kind() == "CatalogSource" => {
                     Subject::object(object)
                 }
-                Some(Contents::Resources | Contents::Foreign) => Subject::object(object),
+                Folder::Resources | Folder::Foreign(_) => Subject::object(object),
                 _ if !render::is_generated(object) && holds_data(object) => Subject::object(object),
                 _ => continue,
             };

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::inventory::Contents;
 use crate::k8s::{Identity, Object};
+use crate::layout::Folder;
 use crate::render::Rendered;
 
 pub struct Side<'a> {
@@ -28,20 +28,15 @@ impl<'a> Side<'a> {
     }
 
     pub fn operators(&self) -> impl Iterator<Item = &'a str> + use<'a> {
-        let inventory = &self.rendered.inventory;
-        inventory.folders.keys().map(String::as_str).filter(|name| inventory.is_operator(name))
+        self.rendered.inventory.folders.keys().map(String::as_str)
     }
 
     /// What is in an operator's folder, and what it shares with another where that is known.
     pub fn objects_of(&self, operator: &str) -> impl Iterator<Item = &'a Object> {
         let made = self.rendered.made_by.get(operator);
-        let in_folder = self.rendered.folders.get(operator).filter(|_| made.is_none()).into_iter().flatten();
+        let in_folder =
+            self.rendered.folders.get(&Folder::operator(operator)).filter(|_| made.is_none()).into_iter().flatten();
         made.into_iter().flatten().filter_map(|identity| self.objects.get(identity).copied()).chain(in_folder)
-    }
-
-    /// Whether this folder holds the user's own objects.
-    pub fn is_users(&self, folder: &str) -> bool {
-        matches!(self.rendered.inventory.folders.get(folder), None | Some(Contents::Resources | Contents::Foreign))
     }
 }
 

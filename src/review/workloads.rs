@@ -6,6 +6,7 @@ use super::{Change, Class, Finding, Harm, Side, Subject};
 use crate::diagnostic::listed;
 use crate::k8s::privileges::{self, Reach};
 use crate::k8s::{Object, image, image_text, pod};
+use crate::layout::Folder;
 use crate::yaml::Node;
 
 /// A workload before and after. One of the two may be missing.
@@ -18,8 +19,8 @@ pub fn pairs<'a>(old: &Side<'a>, new: &Side<'a>) -> Vec<Pair<'a>> {
     let is_workload = |object: &&Object| pod::template(object).is_some();
     let changed = old.changed(new).filter(|(_, object, _)| is_workload(object));
     let mut pairs: Vec<_> = changed.map(|(_, old, new)| Pair { old: Some(old), new: Some(new) }).collect();
-    let only_in = |folder: &str, own: &Side<'a>, other: &Side| -> Vec<&'a Object> {
-        let workloads = own.rendered.folders.get(folder).into_iter().flatten().filter(is_workload);
+    let only_in = |folder: &Folder, own: &Side<'a>, other: &Side| -> Vec<&'a Object> {
+        let workloads = own.rendered.in_folder(folder).iter().filter(is_workload);
         workloads.filter(|object| !other.objects.contains_key(&object.identity())).collect()
     };
     for folder in old.rendered.folders.keys().chain(new.rendered.folders.keys()).collect::<BTreeSet<_>>() {
@@ -29,7 +30,7 @@ pub fn pairs<'a>(old: &Side<'a>, new: &Side<'a>) -> Vec<Pair<'a>> {
         for after in added {
             let is_same = |before: &&Object| {
                 let is_alike = before.kind() == after.kind() && before.namespace() == after.namespace();
-                is_alike && !new.is_users(folder) && (is_only_one || repositories(before) == repositories(after))
+                is_alike && !folder.is_users() && (is_only_one || repositories(before) == repositories(after))
             };
             pairs.push(Pair { old: gone.iter().position(is_same).map(|index| gone.remove(index)), new: Some(after) });
         }

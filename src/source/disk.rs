@@ -6,6 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Id, Place, Result};
 use crate::k8s::{self, Object};
+use crate::layout::KUSTOMIZATION;
 use crate::output::mark;
 use crate::yaml;
 use crate::yaml::{MAX_FILE_BYTES, too_large};
@@ -90,7 +91,7 @@ pub fn is_marked(file: &Path) -> bool {
 
 /// Whether this is a rendered directory, or a folder of one.
 pub fn is_output(folder: &Path) -> bool {
-    is_marked(&folder.join(mark::KUSTOMIZATION))
+    is_marked(&folder.join(KUSTOMIZATION))
 }
 
 /// The objects in a file's bytes.

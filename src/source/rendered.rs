@@ -6,9 +6,9 @@ use walkdir::WalkDir;
 
 use super::{disk, git};
 use crate::bundle::is_manifest;
-use crate::config::folder;
 use crate::diagnostic::{Diagnostics, Place, Result};
-use crate::inventory::{Contents, Installed, Inventory};
+use crate::inventory::{Installed, Inventory};
+use crate::layout::{self, Folder, KUSTOMIZATION, is_kustomization};
 use crate::output::{mark, record};
 use crate::parallel;
 use crate::render::Rendered;
@@ -22,12 +22,8 @@ fn is_applied(path: &str) -> bool {
     is_manifest(path) && !mark::is_kustomization(Path::new(path)) && !path.split('/').any(|part| part.starts_with('.'))
 }
 
-fn is_kustomization(path: &str) -> bool {
-    path.split_once('/').map_or(path, |(_, name)| name) == mark::KUSTOMIZATION
-}
-
 fn is_deployment(path: &str) -> bool {
-    path.split_once('/').is_some_and(|(_, name)| name.starts_with("60-deployment_")) && is_applied(path)
+    layout::is_deployment(path) && is_applied(path)
 }
 
 fn is_read(path: &str) -> bool {
@@ -41,9 +37,12 @@ pub fn add(rendered: &mut Rendered, root: &str, files: &[File], found: &mut Diag
         disk::objects(bytes, &Place::file(format!("{root}/{path}")), found)
     });
     for ((path, _), objects) in files.iter().zip(read) {
-        let folder = path.split_once('/').map_or(folder::RESOURCES, |(folder, _)| folder);
+        let folder = match Folder::of_path(path) {
+            Folder::Operator(name) if !rendered.inventory.folders.contains_key(&name) => Folder::Foreign(name),
+            folder => folder,
+        };
         let objects = objects.into_iter().filter(|object| !object.kind().is_empty());
-        rendered.folders.entry(folder.into()).or_default().extend(objects);
+        rendered.folders.entry(folder).or_default().extend(objects);
     }
 }
 
@@ -59,23 +58,18 @@ fn inventory_of(files: &[File]) -> Inventory {
     let (kustomizations, manifests): (Vec<&File>, Vec<&File>) =
         files.iter().partition(|(path, _)| is_kustomization(path));
     for (path, bytes) in kustomizations.into_iter().chain(manifests) {
-        let set = mark::owner(bytes);
-        let Some((name, _)) = path.split_once('/') else {
-            let owner = set.filter(|_| is_kustomization(path)).map(|set| record::owner(set, &document(bytes)));
-            inventory.owner = inventory.owner.or(owner);
-            continue;
-        };
-        let contents =
-            inventory.folders.entry(name.into()).or_insert(Contents::reserved(name).unwrap_or(Contents::Foreign));
-        if set.is_none() || !matches!(contents, Contents::Foreign | Contents::Operator(None)) {
-            continue;
+        let Some(set) = mark::owner(bytes) else { continue };
+        if path == KUSTOMIZATION {
+            inventory.owner = Some(record::owner(set, &document(bytes)));
         }
+        let Folder::Operator(name) = Folder::of_path(path) else { continue };
+        let installed = inventory.folders.entry(name).or_default();
         let deployment = || disk::objects(bytes, &Place::default(), &mut Diagnostics::default()).pop();
-        *contents = Contents::Operator(match path {
-            _ if is_kustomization(path) => record::operator(&document(bytes)),
-            _ if is_deployment(path) => deployment().as_ref().and_then(Installed::from_deployment),
-            _ => None,
-        });
+        match installed {
+            None if is_kustomization(path) => *installed = record::operator(&document(bytes)),
+            None if is_deployment(path) => *installed = deployment().as_ref().and_then(Installed::from_deployment),
+            _ => {}
+        }
     }
     inventory
 }
@@ -97,22 +91,22 @@ fn files_on_disk(root: &Path, wanted: impl Fn(&str) -> bool) -> Result<Vec<File>
 /// What the directory holds, reading no more of it than that takes. What cannot be read is for the plan to report.
 pub fn inventory(root: &Path) -> Inventory {
     let read = |path: String| Some((path.clone(), disk::read(&root.join(path)).ok()?));
-    let mut files: Vec<File> = read(mark::KUSTOMIZATION.into()).into_iter().collect();
+    let mut files: Vec<File> = read(KUSTOMIZATION.into()).into_iter().collect();
     let names = |folder: &Path| {
         let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
         entries
             .filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()))
             .filter_map(|entry| entry.file_name().into_string().ok())
     };
-    files.extend(names(root).filter_map(|folder| read(format!("{folder}/{}", mark::KUSTOMIZATION))));
+    files.extend(names(root).filter_map(|folder| read(format!("{folder}/{KUSTOMIZATION}"))));
     let mut inventory = inventory_of(&files);
-    let is_known = |folder: &String| Contents::reserved(folder).is_some() || inventory.operator(folder).is_some();
+    let is_known = |folder: &String| layout::is_reserved(folder) || inventory.operator(folder).is_some();
     let unrecorded: Vec<String> = names(root).filter(|folder| !is_known(folder)).collect();
     let paths =
         unrecorded.iter().flat_map(|folder| names(&root.join(folder)).map(move |name| format!("{folder}/{name}")));
     let mut deployments: Vec<File> = paths.filter(|path| is_deployment(path)).filter_map(read).collect();
     deployments.sort();
-    inventory.folders.extend(inventory_of(&deployments).folders.into_iter().filter(|(_, of)| *of != Contents::Foreign));
+    inventory.folders.extend(inventory_of(&deployments).folders);
     inventory
 }
 
