@@ -3,7 +3,7 @@
 #![expect(clippy::unwrap_used, reason = "a panic is how a finding is reported")]
 
 use crate::diagnostic::{Diagnostics, Place};
-use crate::resolve::Lock;
+use crate::lock::Lock;
 use crate::version::{self, Grammar, Range};
 use crate::yaml::{self, Node, map};
 

@@ -18,6 +18,7 @@ mod install;
 mod inventory;
 mod k8s;
 mod layout;
+mod lock;
 mod migrate;
 mod output;
 mod parallel;

@@ -9,9 +9,9 @@ use crate::diagnostic::{Diagnostic, Diagnostics, Id, Place, listed};
 use crate::k8s::image;
 use crate::k8s::image_text::{self, Certainty};
 use crate::k8s::image_uses::{self, Use};
+use crate::lock::Home;
 use crate::pipeline::{Built, Cluster, Fleet, lock_options};
 use crate::report::images::{self as report, ImageKind};
-use crate::resolve::Home;
 
 /// What one cluster needs.
 struct Listed {

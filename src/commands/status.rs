@@ -4,9 +4,10 @@ use super::outcome::Outcome;
 use crate::cli::{OneBundle, ReportFormat, Status};
 use crate::config::{Operator, Request, Source};
 use crate::diagnostic::{Diagnostics, Id, Severity, counted};
+use crate::lock::{Entry, Lock};
 use crate::pipeline::{Cluster, Fleet, Mode};
 use crate::report::status::{Matrix, Row};
-use crate::resolve::{Entry, Fetch, Lock, Origin};
+use crate::resolve::{Fetch, Origin};
 
 pub fn run(arguments: &Status) -> Outcome {
     let fleet = Fleet::load(&arguments.inputs, &OneBundle::default(), Mode::Inspect, None);

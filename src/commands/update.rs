@@ -7,9 +7,10 @@ use super::outcome::{Outcome, Status};
 use crate::cli::{OneBundle, ReportFormat, Update};
 use crate::config::{DEFAULT_NAME, Location};
 use crate::diagnostic::{Diagnostics, Id, Place, listed};
+use crate::lock::Lock;
 use crate::pipeline::{Cluster, Fleet, Mode, lock_at, lock_options};
 use crate::report::moves::{self as report, OfCluster};
-use crate::resolve::{self, Lock, LockMode, Options, Peer, Reach, Resolution};
+use crate::resolve::{self, LockMode, Options, Peer, Reach, Resolution};
 use crate::source::input::Reader;
 use crate::source::rendered;
 

@@ -11,9 +11,10 @@ use crate::install::Install;
 use crate::inventory::{Inventory, Owner};
 use crate::k8s::names;
 use crate::layout;
+use crate::lock::Lock;
 use crate::output::FolderLock;
 use crate::render::{self, Rendered, Reuse};
-use crate::resolve::{self, Directory, DirectoryRole, Lock, Options, Resolution};
+use crate::resolve::{self, Directory, DirectoryRole, Options, Resolution};
 use crate::source::{Session, Store, disk, rendered};
 use crate::{checks, output};
 

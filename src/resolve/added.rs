@@ -6,11 +6,11 @@ use super::candidate::Choice;
 use super::closure::Dependency;
 use super::context::Context;
 use super::load::Chosen;
-use super::lock::{Dependent, Entry, Reason};
 use super::needs;
 use crate::config::{Config, Operator, Source};
 use crate::k8s::names;
 use crate::layout;
+use crate::lock::{Dependent, Entry, Reason};
 
 pub fn operators(context: &Context, dependencies: Vec<Dependency>) -> Vec<Chosen> {
     let config = context.config;

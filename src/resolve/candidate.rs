@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::lock::{Entry, Pin};
 use crate::bundle::{Description, Requirement};
+use crate::lock::{Entry, Pin};
 
 /// A bundle as one channel of one catalog lists it. A copy is cheap.
 #[derive(Clone, Debug)]

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::candidate::Candidate;
 use super::context::Context;
-use super::lock::{Entry, Home};
 use super::options::Reach;
 use super::previous::{self, DirectoryRole};
 use super::promote;
@@ -12,6 +11,7 @@ use super::track::{Track, channel_of_start};
 use crate::bundle::Description;
 use crate::config::{Catalog, Operator, Policy, Request};
 use crate::diagnostic::{Diagnostic, Id, Place, Result, did_you_mean, listed};
+use crate::lock::{Entry, Home};
 use crate::version::{Range, Version};
 
 /// The bundle that a request has now.

@@ -7,11 +7,11 @@ use std::sync::Arc;
 
 use super::candidate::Choice;
 use super::context::Context;
-use super::lock::{Dependent, Provided};
 use super::needs;
 use super::solver::Solution;
 use super::wanted::Wanted;
 use crate::bundle::Requirement;
+use crate::lock::{Dependent, Provided};
 
 pub struct Closure {
     /// One for each request, in their order.

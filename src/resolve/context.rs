@@ -6,12 +6,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 use super::candidate::Candidate;
 use super::catalog::Index;
 use super::fetch::Fetch;
-use super::lock::{Entry, Lock, LockedCatalog};
 use super::options::{LockMode, Options};
 use super::previous::{Directory, Past};
 use crate::config::{Catalog, Config, Location, Operator};
 use crate::diagnostic::{Id, Place, Result};
 use crate::k8s::image;
+use crate::lock::{Entry, Lock, LockedCatalog};
 use crate::parallel::Work;
 
 pub struct Context<'a> {

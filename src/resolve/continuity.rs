@@ -4,7 +4,6 @@
 
 use super::context::Context;
 use super::load::Loaded;
-use super::lock::Entry;
 use super::needs::request_for;
 use super::previous::{self, DirectoryRole};
 use super::track::Track;
@@ -13,6 +12,7 @@ use crate::config::Operator;
 use crate::diagnostic::{Diagnostics, Id, Place, Result};
 use crate::inventory::Installed;
 use crate::k8s::image;
+use crate::lock::Entry;
 
 /// Checks the step from the directory to this bundle, and notes in its entry a step that a later run could not check.
 pub fn check(context: &Context, loaded: &mut Loaded, found: &mut Diagnostics) {

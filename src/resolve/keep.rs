@@ -3,9 +3,9 @@
 //! A run can be given only part of what a lock serves: `--resources` is forgotten, or two overlays share the file.
 
 use super::context::Context;
-use super::lock::{Dependent, Entry, Lock, Provided};
 use super::previous::DirectoryRole;
 use super::resolved::Resolved;
+use crate::lock::{Dependent, Entry, Lock, Provided};
 
 /// `entries` and `provided` are those of this run, and `operators` has at least those that name their own bundle.
 pub fn lock(context: &Context, operators: &[Resolved], mut entries: Vec<Entry>, mut provided: Provided) -> Lock {

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use super::candidate::Candidate;
 use super::context::Context;
 use super::fetch::{Fetched, Origin};
-use super::lock::{Entry, FromCatalog, Home, Pin, Reason, Source};
 use crate::bundle::{Bundle, Description, Offer};
 use crate::config::{Location, Operator};
 use crate::diagnostic::{Diagnostics, Id, Place, Result};
 use crate::k8s::image;
+use crate::lock::{Entry, FromCatalog, Home, Pin, Reason, Source};
 
 /// An operator whose bundle is chosen, and not yet fetched.
 pub struct Chosen {

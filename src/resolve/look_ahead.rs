@@ -7,7 +7,6 @@ use super::choose::with_track;
 use super::context::Context;
 use super::fetch::Fetch;
 use super::load::{self, Chosen};
-use super::lock::{Entry, Lock, Reason};
 use super::options::{LockMode, Options, Reach, Update};
 use super::previous::{Directory, DirectoryRole};
 use super::resolved::Resolved;
@@ -16,6 +15,7 @@ use crate::bundle::{Bundle, Description};
 use crate::config::{Catalog, Config};
 use crate::diagnostic::{Diagnostics, Id, Result};
 use crate::inventory::Inventory;
+use crate::lock::{Entry, Lock, Reason};
 use crate::parallel;
 use crate::version::Minor;
 

@@ -5,13 +5,13 @@ use serde::Serialize;
 use super::choose::with_track;
 use super::context::Context;
 use super::load::Loaded;
-use super::lock::{Entry, Lock};
 use super::peer::{Peer, Refusal};
 use super::promote;
 use super::track::Track;
 use crate::bundle::{Description, Requirement};
 use crate::config::Operator;
 use crate::diagnostic::{Diagnostics, Id, counted, listed};
+use crate::lock::{Entry, Lock};
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -1,8 +1,8 @@
 //! What one dependent needs, and the needs that the config settles by itself.
 
-use super::lock::Provided;
 use crate::bundle::Requirement;
 use crate::config::{Catalog, Config, Operator, Policy, Request};
+use crate::lock::Provided;
 
 /// A requirement as it applies to one dependent.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -1,10 +1,10 @@
 //! Choices in the lock that would not be made today. Each stays, since a version moves only when asked, and is told.
 
 use super::context::Context;
-use super::lock::{Dependent, Entry, FromCatalog, Home};
 use super::needs;
 use super::resolved::Resolved;
 use crate::diagnostic::{Diagnostics, Id};
+use crate::lock::{Dependent, Entry, FromCatalog, Home};
 
 pub fn warn(context: &Context, operators: &[Resolved], found: &mut Diagnostics) {
     for resolved in operators {

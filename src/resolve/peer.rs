@@ -1,9 +1,9 @@
 //! The cluster that `update --from` follows.
 
-use super::lock::{Entry, Lock};
 use crate::config::Catalog;
 use crate::diagnostic::listed;
 use crate::inventory::{Installed, Inventory};
+use crate::lock::{Entry, Lock};
 
 pub struct Peer {
     pub name: String,

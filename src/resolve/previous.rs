@@ -2,10 +2,10 @@
 //!
 //! Either can lack an operator or have it elsewhere: a lock gets lost or merged, and a namespace gets renamed.
 
-use super::lock::{Entry, Lock};
 use crate::bundle::{Description, Offer};
 use crate::config::{Config, Operator};
 use crate::inventory::{Installed, Inventory};
+use crate::lock::{Entry, Lock};
 
 /// The output directory, and what this run has to do with it.
 #[derive(Clone, Copy)]

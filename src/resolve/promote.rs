@@ -5,11 +5,11 @@ use std::sync::Arc;
 use super::candidate::Candidate;
 use super::context::Context;
 use super::load;
-use super::lock::{Entry, Home};
 use super::peer::{Peer, Refusal};
 use super::track::Track;
 use crate::bundle::Description;
 use crate::config::Request;
+use crate::lock::{Entry, Home};
 
 /// The peer's bundle as `track` lists it, with the peer's content. `from` is the bundle that the cluster has.
 pub fn goal(

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::load::Loaded;
-use super::lock::{Entry, Provided};
 use super::needs;
 use super::watch::{Inherited, Settled};
 use crate::bundle::{Bundle, Requirement};
 use crate::config::{Config, Operator};
+use crate::lock::{Entry, Provided};
 use crate::version::Minor;
 
 pub struct Resolved {

@@ -7,7 +7,6 @@ use super::candidate::{Candidate, Choice, Shortlist};
 use super::catalog::Package;
 use super::choose::{relisted, unrecoverable, upgrades};
 use super::context::Context;
-use super::lock::{Entry, Home};
 use super::needs::{Need, request_for};
 use super::previous::{self, Previous};
 use super::promote::with_content_of;
@@ -17,6 +16,7 @@ use crate::bundle::Requirement;
 use crate::config::Catalog;
 use crate::diagnostic::Result;
 use crate::inventory::Installed;
+use crate::lock::{Entry, Home};
 
 /// What is installed as a dependency, or is installed and no longer asked for, from a catalog that the config has.
 pub fn locked_dependencies(context: &Context) -> Vec<Choice> {

@@ -6,12 +6,12 @@ use super::candidate::{Candidate, Shortlist};
 use super::choose;
 use super::context::Context;
 use super::load::{self, Chosen, Loaded};
-use super::lock::{Provided, Reason};
 use super::needs;
 use super::watch::{Inherited, Settled};
 use crate::bundle::Requirement;
 use crate::config::{Config, Operator, Request};
 use crate::diagnostic::{Diagnostics, Id};
+use crate::lock::{Provided, Reason};
 use crate::parallel;
 
 pub struct Requested<'a> {

@@ -14,9 +14,9 @@ use pubgrub::{Dependencies, DependencyProvider, PackageResolutionStatistics, Pub
 
 use super::candidate::Choice;
 use super::context::Context;
-use super::lock::Provided;
 use super::wanted::Wanted;
 use crate::diagnostic::{Diagnostic, Id, Result};
+use crate::lock::Provided;
 use problem::{Problem, Variable};
 use values::Values;
 
