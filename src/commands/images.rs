@@ -110,7 +110,7 @@ fn needs(config: &Config, built: &Built, uses: &[Use]) -> BTreeSet<(String, Imag
     }
     for resolved in &built.resolution.operators {
         all.extend(resolved.bundle.csv.related_images.iter().map(|image| (image.clone(), ImageKind::Related)));
-        match resolved.entry.as_ref().map(|entry| &entry.pin.home) {
+        match resolved.entry.as_ref().and_then(|entry| entry.pin.home()) {
             Some(Home::BundleImage(image)) => _ = all.insert((image.clone(), ImageKind::Bundle)),
             Some(Home::CatalogImage(image)) => _ = all.insert((image.clone(), ImageKind::Catalog)),
             Some(Home::CatalogFolder) | None => {}

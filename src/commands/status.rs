@@ -80,7 +80,7 @@ fn locked(entry: &Entry) -> Row {
         namespace: entry.namespace.clone(),
         version: Some(entry.bundle.version.clone()),
         channel: entry.listing().map(|listing| listing.channel.clone()),
-        content: Some(entry.pin.content.clone()),
+        content: entry.pin.content().map(String::from),
         ..Row::default()
     }
 }

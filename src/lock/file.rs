@@ -8,7 +8,7 @@ use serde_yaml::with::singleton_map_recursive;
 
 use super::{Dependent, Entry, FromCatalog, Home, Lock, LockedCatalog, Pin, Provided, Reason, Source};
 use crate::bundle::{Description, Gvk, Offer, Requirement};
-use crate::diagnostic::{Diagnostics, Id, Place, Pos, Result};
+use crate::diagnostic::{Diagnostic, Diagnostics, Id, Place, Pos, Result};
 use crate::k8s::names;
 use crate::version::{self, Minor};
 use crate::yaml;
@@ -75,8 +75,15 @@ enum ReasonWord {
     Dependency,
 }
 
+fn unwritable(why: &str) -> Diagnostic {
+    Id::Internal.at(Place::default(), format!("cannot write the lock: {why}"), "report this")
+}
+
 impl Record {
-    fn new(entry: &Entry) -> Self {
+    fn new(entry: &Entry) -> Result<Self> {
+        let Pin::Fetched { home, content } = &entry.pin else {
+            return Err(unwritable(&format!("{} was not fetched", entry.bundle.name)));
+        };
         let Description { name, version, offer, requires, max_openshift } = (*entry.bundle).clone();
         let mut record = Self {
             namespace: entry.namespace.clone(),
@@ -84,12 +91,12 @@ impl Record {
             version,
             bundle: name,
             moved_from: entry.moved_from.clone(),
-            embedded: !matches!(entry.pin.home, Home::BundleImage(_)),
-            image: match &entry.pin.home {
+            embedded: !matches!(home, Home::BundleImage(_)),
+            image: match home {
                 Home::BundleImage(image) | Home::CatalogImage(image) => Some(image.clone()),
                 Home::CatalogFolder => None,
             },
-            content: entry.pin.content.clone(),
+            content: content.clone(),
             max_openshift,
             requires,
             apis: offer.apis,
@@ -100,7 +107,7 @@ impl Record {
             Source::Reference(reference) => record.reference = Some(reference),
             Source::Catalog(listing) => record.set_listing(listing),
         }
-        record
+        Ok(record)
     }
 
     fn set_listing(&mut self, listing: FromCatalog) {
@@ -158,7 +165,7 @@ impl Record {
         Ok(Entry {
             namespace: self.namespace,
             bundle: Arc::new(bundle),
-            pin: Pin { home, content: self.content },
+            pin: Pin::Fetched { home, content: self.content },
             source,
             moved_from: self.moved_from,
         })
@@ -209,14 +216,12 @@ impl Lock {
         let stored = LockFile {
             format_version: FORMAT_VERSION,
             catalogs: self.catalogs.clone(),
-            operators: self.entries.iter().map(Record::new).collect(),
+            operators: self.entries.iter().map(Record::new).collect::<Result<_>>()?,
             provided: self.provided.clone(),
         };
         let mut bytes = HEADER.as_bytes().to_vec();
         let written = singleton_map_recursive::serialize(&stored, &mut serde_yaml::Serializer::new(&mut bytes));
-        written.map_err(|error| {
-            Id::Internal.at(Place::default(), format!("cannot write the lock: {error}"), "report this")
-        })?;
+        written.map_err(|error| unwritable(&error.to_string()))?;
         Ok(String::from_utf8_lossy(&bytes).into())
     }
 }

@@ -42,10 +42,14 @@ pub struct Entry {
 
 /// What makes a bundle's content the same every time.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Pin {
-    pub home: Home,
-    /// SHA-256 of the bundle's files.
-    pub content: String,
+pub enum Pin {
+    Fetched {
+        home: Home,
+        /// SHA-256 of the bundle's files.
+        content: String,
+    },
+    /// What a dry run has for a bundle that it did not fetch. It cannot be written to a lock.
+    Unfetched,
 }
 
 /// Where a bundle's content is. Each image is named by digest.
@@ -110,14 +114,23 @@ impl fmt::Display for Dependent {
 }
 
 impl Pin {
-    /// What a dry run has for a bundle that it did not fetch. It is never written to a lock.
-    pub fn unfetched() -> Self {
-        Self { home: Home::CatalogFolder, content: String::new() }
+    pub fn home(&self) -> Option<&Home> {
+        match self {
+            Self::Fetched { home, .. } => Some(home),
+            Self::Unfetched => None,
+        }
+    }
+
+    pub fn content(&self) -> Option<&str> {
+        match self {
+            Self::Fetched { content, .. } => Some(content),
+            Self::Unfetched => None,
+        }
     }
 
     /// Whether the content is known to differ, which it is not before the bundle is fetched.
     pub fn differs_from(&self, other: &Self) -> bool {
-        *self != Self::unfetched() && self.content != other.content
+        self.content().zip(other.content()).is_some_and(|(own, theirs)| own != theirs)
     }
 }
 

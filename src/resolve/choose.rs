@@ -231,7 +231,8 @@ fn pick_catalog<'a>(
 pub fn relisted(track: &Track, locked: &Candidate) -> Option<Candidate> {
     let listed = track.named(&locked.bundle.name)?;
     // Content embedded in a local catalog that is no longer the request's cannot be found again there.
-    let pin = locked.pin.clone().filter(|pin| pin.home != Home::CatalogFolder || listed.catalog == locked.catalog);
+    let pin =
+        locked.pin.clone().filter(|pin| pin.home() != Some(&Home::CatalogFolder) || listed.catalog == locked.catalog);
     Some(Candidate { pin, ..listed })
 }
 
@@ -240,8 +241,8 @@ pub fn upgrades(context: &Context, namespace: &str, track: &Track, from: &Descri
     if let Some(peer) = context.options.peer() {
         let goal = promote::goal(context, peer, namespace, track, Some(from)).ok();
         let is_news = |goal: &Candidate| {
-            let locked = context.old.find(namespace, goal.package()).map(|entry| &entry.pin.content);
-            goal.bundle.name != from.name || goal.pin.as_ref().is_some_and(|pin| Some(&pin.content) != locked)
+            let locked = context.old.find(namespace, goal.package()).and_then(|entry| entry.pin.content());
+            goal.bundle.name != from.name || goal.pin.as_ref().is_some_and(|pin| pin.content() != locked)
         };
         return goal.filter(is_news).into_iter().collect();
     }

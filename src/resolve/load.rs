@@ -64,7 +64,7 @@ fn of_reference(
     kept: Option<&Entry>,
     found: &mut Diagnostics,
 ) -> Option<Loaded> {
-    let image = match kept.map(|entry| &entry.pin.home) {
+    let image = match kept.and_then(|entry| entry.pin.home()) {
         Some(Home::BundleImage(image)) => image.clone(),
         _ => image::pinned(reference, &found.take(context.digest(reference, operator.source_place()))?),
     };
@@ -74,7 +74,7 @@ fn of_reference(
     let entry = Entry {
         namespace: operator.namespace.clone(),
         bundle: Arc::new(described(&bundle)),
-        pin: Pin { home: Home::BundleImage(image), content },
+        pin: Pin::Fetched { home: Home::BundleImage(image), content },
         source: Source::Reference(reference.into()),
         moved_from: None,
     };
@@ -101,7 +101,7 @@ pub fn listed(context: &Context, chosen: &Chosen, found: &mut Diagnostics) -> Op
     Some(Loaded {
         operator: operator.clone(),
         bundle,
-        entry: Some(entry(chosen, Pin { home, content })),
+        entry: Some(entry(chosen, Pin::Fetched { home, content })),
         has_moved: false,
     })
 }
@@ -115,7 +115,7 @@ pub fn content_of(context: &Context, candidate: &Candidate) -> Option<String> {
 /// The entry that a dry run shows.
 pub fn unfetched(chosen: &Chosen) -> Entry {
     let pin = chosen.candidate.pin.as_deref().cloned();
-    entry(chosen, pin.unwrap_or_else(Pin::unfetched))
+    entry(chosen, pin.unwrap_or(Pin::Unfetched))
 }
 
 fn entry(Chosen { operator, candidate, reason }: &Chosen, pin: Pin) -> Entry {
@@ -145,8 +145,8 @@ fn locate(context: &Context, candidate: &Candidate, place: &Place) -> Result<(Ho
     // Even when nothing is read from the catalog, the lock has its digest.
     let location = context.locate(catalog)?;
     let inside = |catalog| Origin::Embedded { catalog, package: candidate.package().into(), bundle: name.clone() };
-    let home = if let Some(pin) = &candidate.pin {
-        pin.home.clone()
+    let home = if let Some(home) = candidate.pin.as_deref().and_then(Pin::home) {
+        home.clone()
     } else if context.fetch.is_embedded(&inside(location.clone()))? {
         location.image().map_or(Home::CatalogFolder, |image| Home::CatalogImage(image.into()))
     } else {
@@ -198,12 +198,12 @@ fn verified(
     found: &mut Diagnostics,
 ) -> Option<Fetched> {
     let fetched = context.fetch.bundle(origin, found)?;
-    let Some((description, pin)) = locked else { return Some(fetched) };
+    let Some((description, Pin::Fetched { content: pinned, .. })) = locked else { return Some(fetched) };
     let place = Place::file(context.config.lock.display());
-    if pin.content != fetched.content {
+    if *pinned != fetched.content {
         let name = &description.name;
         let content = &fetched.content;
-        let message = format!("the content of {name} has the digest {content}, but the lock has {}", pin.content);
+        let message = format!("the content of {name} has the digest {content}, but the lock has {pinned}");
         found.add(
             Id::DigestMismatch,
             place,

@@ -44,5 +44,7 @@ fn is_csv_alone(context: &Context, resolved: &Resolved, entry: &Entry, listing: 
         let index = context.open(context.catalog(&listing.catalog)?).ok()?;
         Some(!index.listing(entry.package(), &entry.bundle.name)?.image.is_empty())
     };
-    !matches!(entry.pin.home, Home::BundleImage(_)) && resolved.bundle.objects.is_empty() && has_image() == Some(true)
+    !matches!(entry.pin.home(), Some(Home::BundleImage(_)))
+        && resolved.bundle.objects.is_empty()
+        && has_image() == Some(true)
 }

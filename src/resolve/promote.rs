@@ -39,7 +39,9 @@ pub fn goal(
         return held(format!("no upgrade edge leads there from {}; --force jumps", from.version));
     }
     let goal = with_content_of(theirs, listed);
-    if goal.pin.is_none() && load::content_of(context, &goal).is_some_and(|content| content != theirs.pin.content) {
+    if goal.pin.is_none()
+        && load::content_of(context, &goal).is_some_and(|content| Some(content.as_str()) != theirs.pin.content())
+    {
         return held("this cluster's catalog has other content under that name".into());
     }
     Ok(goal)
@@ -47,6 +49,6 @@ pub fn goal(
 
 /// Content in a catalog's folder has no address of its own, and is read from this cluster's catalog.
 pub fn with_content_of(theirs: &Entry, listed: Candidate) -> Candidate {
-    let pin = Some(&theirs.pin).filter(|pin| pin.home != Home::CatalogFolder);
+    let pin = Some(&theirs.pin).filter(|pin| pin.home() != Some(&Home::CatalogFolder));
     Candidate { pin: pin.cloned().map(Arc::new), ..listed }
 }

@@ -152,7 +152,10 @@ impl<'a> Supply<'a> {
             return Ok(Vec::new());
         };
         let locked = previous.entry.and_then(|entry| context.candidate(entry));
-        let pin = locked.as_ref().and_then(|locked| locked.pin.clone()).filter(|pin| pin.home != Home::CatalogFolder);
+        let pin = locked
+            .as_ref()
+            .and_then(|locked| locked.pin.clone())
+            .filter(|pin| pin.home() != Some(&Home::CatalogFolder));
         let listed =
             self.package(catalog, name, package)?.all().iter().find(|other| other.bundle.name == from.name).cloned();
         let stays = !context.options.updates(name, name);
