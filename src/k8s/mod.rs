@@ -1,5 +1,6 @@
 //! What we know about Kubernetes itself: objects, their fields, names, RBAC and patches.
 
+pub mod admission;
 pub mod conform;
 pub mod crd;
 pub mod image;
