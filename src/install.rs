@@ -69,7 +69,7 @@ impl Install {
             create_namespace: settings.create_namespace.unwrap_or(!comes_with_cluster(&operator.namespace)),
             operator_condition: settings.operator_condition.unwrap_or(config.platform == Platform::Openshift),
             aggregate: settings.access.aggregate.unwrap_or(true),
-            certificates: settings.certificates.as_ref().unwrap_or(&config.certificates).clone(),
+            certificates: settings.certificates.clone().unwrap_or_else(|| certificates_of_set(config, resolved)),
             proxy: config.proxy.clone(),
             mirrors: config.mirrors.clone(),
             input_namespaces: input_namespaces(config, resolved),
@@ -146,6 +146,14 @@ fn record(resolved: &Resolved) -> Installed {
         version: listed.map_or(&csv.version, |listed| &listed.version).clone(),
         namespace: resolved.operator.namespace.clone(),
         watch: resolved.watch.watch.clone(),
+    }
+}
+
+/// An issuer of the user's must pass cert-manager's webhook, so that webhook cannot wait for a certificate from it.
+fn certificates_of_set(config: &Config, resolved: &Resolved) -> Certificates {
+    match config.certificates {
+        Certificates::CertManager(_) if resolved.bundle.is_cert_manager() => Certificates::CertManager(None),
+        _ => config.certificates.clone(),
     }
 }
 

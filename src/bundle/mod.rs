@@ -84,6 +84,11 @@ impl Bundle {
         })
     }
 
+    /// Whether it brings the API that issues the certificates of webhooks.
+    pub fn is_cert_manager(&self) -> bool {
+        self.crds().any(|crd| crd.name() == "certificates.cert-manager.io")
+    }
+
     pub fn crds(&self) -> impl Iterator<Item = &Object> {
         self.objects.iter().filter(|object| object.is_crd())
     }

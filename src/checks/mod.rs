@@ -1,6 +1,5 @@
 //! Rules about what a cluster will do with a render. Each has a file of its own, and a line in [`RULES`].
 
-mod certificate_cycle;
 mod cluster;
 mod cluster_scoped_permission;
 mod deprecated_bundle;
@@ -65,7 +64,6 @@ const RULES: &[(Depth, Rule)] = &[
     (Basic, Rule::Choice(max_openshift_version::check)),
     (Basic, Rule::Choice(unchecked_constraint::check)),
     (Basic, Rule::Choice(unmet_dependency::check)),
-    (Basic, Rule::Operator(certificate_cycle::check)),
     (Basic, Rule::Operator(foreign_subject::check)),
     (Basic, Rule::Operator(missing_pull_secret::check)),
     (Basic, Rule::Operator(needs_olm::check)),

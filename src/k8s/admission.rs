@@ -33,7 +33,13 @@ impl<'a> Request<'a> {
             "" => None,
             name => Some(namespace_labels(name, namespace)),
         };
-        Self { api_version: object.api_version(), resource, operations: APPLY, labels: object.labels().clone(), namespace }
+        Self {
+            api_version: object.api_version(),
+            resource,
+            operations: APPLY,
+            labels: object.labels().clone(),
+            namespace,
+        }
     }
 
     pub fn group(&self) -> &'a str {

@@ -7,6 +7,7 @@ mod customize;
 mod deployments;
 mod draft;
 mod dropped;
+mod exemptions;
 mod gitops;
 mod groups;
 mod mirrors;
@@ -65,6 +66,7 @@ const FROM_USER: &[Generator] = &[
     customize::exclude,
     customize::patches,
     dropped::permissions,
+    exemptions::own_webhooks,
     pod_config::order_variables,
     mirrors::apply,
 ];

@@ -77,30 +77,6 @@ fn native_apis_join_those_that_the_cluster_must_have() {
     project.run("render").ok().says("these APIs: Route.route.openshift.io\n");
 }
 
-fn admitting(group: &str, resource: &str, more: Value) -> Bundle {
-    let rules =
-        json!([{"apiGroups": [group], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": [resource]}]);
-    Bundle::app().webhook(merged(json!({"rules": rules}), more))
-}
-
-#[test]
-fn certificate_cycle() {
-    let like_cert_manager = admitting("cert-manager.io", "*/*", json!({}));
-    let manual = json!({"certificates": {"provider": "manual", "caBundle": "-----BEGIN CERTIFICATE-----"}});
-    let fail_open = json!({"patches": [{"target": {"kind": "ValidatingWebhookConfiguration"}, "patch": [{"op": "add", "path": "/webhooks/0/failurePolicy", "value": "Ignore"}]}]});
-    let misses = [
-        Project::with(&like_cert_manager, manual),
-        Project::with(&like_cert_manager, fail_open),
-        Project::with(&like_cert_manager, json!({"watch": ["team"]})),
-        Project::with(&admitting("", "secrets", json!({"objectSelector": {"matchLabels": {"a": "b"}}})), json!({})),
-        on_openshift(&like_cert_manager, json!({}), &[]),
-    ];
-    for miss in misses {
-        rule_holds("certificate-cycle", &Project::with(&like_cert_manager, json!({})), &miss);
-    }
-    on_openshift(&admitting("", "secrets", json!({})), json!({}), &[]).run("render").warns("certificate-cycle");
-}
-
 #[test]
 fn one_operator_can_have_certificates_of_its_own() {
     let project = Project::new();

@@ -16,6 +16,7 @@ mod continuity;
 mod dependencies;
 mod diff;
 mod escalations;
+mod exemptions;
 mod fleet;
 mod gate;
 mod golden;
