@@ -116,7 +116,7 @@ impl Install {
         }
     }
 
-    /// The self-signed Issuer that it gets when the config names none.
+    /// The self-signed Issuer of its CAs, which it gets when the config names no issuer.
     pub fn issuer_name(&self) -> String {
         names::fit(&format!("{}-selfsigned", self.name()), names::MAX_LABEL)
     }

@@ -51,6 +51,11 @@ impl Endpoint {
     pub fn secret(&self) -> String {
         format!("{}-cert", self.service())
     }
+
+    /// The name of the Certificate, Secret and Issuer of its default CA. It outlasts a rename of the operator.
+    pub fn authority(&self) -> String {
+        format!("{}-ca", self.service())
+    }
 }
 
 impl Webhook {

@@ -28,7 +28,8 @@ fn secret_of(object: &Object) -> Option<&str> {
 
 pub fn check(cluster: &RenderedCluster, install: &Install, found: &mut Diagnostics) {
     let is_provided = !matches!(install.certificates, Certificates::Manual { .. });
-    let generated: BTreeSet<String> = install.csv().endpoints().filter(|_| is_provided).map(Endpoint::secret).collect();
+    let generated = install.csv().endpoints().map(Endpoint::secret).chain(authorities(install));
+    let generated: BTreeSet<String> = generated.filter(|_| is_provided).collect();
     let shipped = &install.bundle.objects;
     let expected: BTreeSet<&str> =
         shipped.iter().filter_map(secret_of).chain(generated.iter().map(String::as_str)).collect();
@@ -40,7 +41,8 @@ pub fn check(cluster: &RenderedCluster, install: &Install, found: &mut Diagnosti
     let is_left_to_user =
         |secret: &str| shipped.iter().any(|object| object.is("", "Secret") && object.name() == secret);
     for object in cluster.objects_of(install) {
-        let needed: BTreeSet<&str> = pod::template(object).into_iter().flat_map(pod::required_secrets).collect();
+        let of_pod = pod::template(object).into_iter().flat_map(pod::required_secrets);
+        let needed: BTreeSet<&str> = of_pod.chain(object.spec()["ca"]["secretName"].text()).collect();
         for secret in needed.intersection(&expected).filter(|secret| !is_left_to_user(secret) && !is_made(secret)) {
             let message = format!(
                 "{} needs the Secret {secret}, and what was to issue it is replaced or left out",
@@ -68,6 +70,10 @@ pub fn check(cluster: &RenderedCluster, install: &Install, found: &mut Diagnosti
     }
 }
 
+fn authorities(install: &Install) -> impl Iterator<Item = String> {
+    install.csv().endpoints().map(Endpoint::authority)
+}
+
 fn check_issuer(cluster: &RenderedCluster, install: &Install, certificate: &Object, found: &mut Diagnostics) {
     if !is_certificate(certificate) {
         return;
@@ -75,7 +81,8 @@ fn check_issuer(cluster: &RenderedCluster, install: &Install, certificate: &Obje
     let name = certificate.spec()["issuerRef"]["name"].str();
     let is_shipped =
         install.bundle.objects.iter().any(|other| other.is("cert-manager.io", "Issuer") && other.name() == name);
-    let was_expected = is_shipped || name == install.issuer_name();
+    let is_generated = name == install.issuer_name() || authorities(install).any(|authority| authority == name);
+    let was_expected = is_shipped || is_generated;
     if was_expected && cluster.get("cert-manager.io", "Issuer", install.namespace(), name).is_none() {
         let message = format!("{} is issued by the Issuer {name}, which is left out", certificate.identity());
         let help = "keep the Issuer, or name your own in `certificates.issuerRef`";

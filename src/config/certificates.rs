@@ -8,7 +8,7 @@ use crate::diagnostic::{Diagnostics, Result};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Certificates {
-    /// With no issuer, each operator gets a self-signed one.
+    /// With no issuer, each Service gets a CA of its own.
     CertManager(Option<IssuerRef>),
     ServiceCa,
     Manual {

@@ -5,6 +5,7 @@
 use super::{Draft, gitops};
 use crate::bundle::Endpoint;
 use crate::config::Certificates;
+use crate::diagnostic::Place;
 use crate::install::Install;
 use crate::k8s::Object;
 use crate::yaml::{Node, map};
@@ -20,9 +21,7 @@ pub fn issue(install: &Install, endpoint: &Endpoint, service: &mut Object, draft
                     [("name", Some(&issuer.name)), ("kind", issuer.kind.as_ref()), ("group", issuer.group.as_ref())];
                 Node::map(fields.into_iter().filter_map(|(key, value)| Some((key, value?.into()))))
             } else {
-                let name = install.issuer_name();
-                draft.generate("issuer", &map! { "name" => &name, "namespace" => namespace }, &service.place);
-                map! { "kind" => "Issuer", "name" => name }
+                authority(install, endpoint, &service.place, draft)
             };
             let host = format!("{}.{namespace}", service.name());
             draft.generate(
@@ -37,6 +36,16 @@ pub fn issue(install: &Install, endpoint: &Endpoint, service: &mut Object, draft
         }
         Certificates::Manual { .. } => {}
     }
+}
+
+/// Makes a CA for this Service, and returns the reference to its Issuer. A self-signed certificate would be its own
+/// CA, so its renewal would make the API server distrust a pod that still serves the old one.
+fn authority(install: &Install, endpoint: &Endpoint, place: &Place, draft: &mut Draft) -> Node {
+    let (root, name, namespace) = (install.issuer_name(), endpoint.authority(), install.namespace());
+    draft.generate("issuer", &map! { "name" => &root, "namespace" => namespace }, place);
+    draft.generate("authority", &map! { "name" => &name, "namespace" => namespace, "issuer" => root }, place);
+    draft.generate("authority-issuer", &map! { "name" => &name, "namespace" => namespace }, place);
+    map! { "kind" => "Issuer", "name" => name }
 }
 
 /// Makes a webhook configuration, CRD or APIService trust the certificate of this endpoint.

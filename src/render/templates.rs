@@ -22,6 +22,8 @@ macro_rules! embed {
 static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
     let sources = embed![
         "api-service",
+        "authority",
+        "authority-issuer",
         "binding",
         "catalog-server",
         "catalog-source",

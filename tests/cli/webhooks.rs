@@ -42,7 +42,25 @@ fn the_manual_provider_writes_the_given_ca_and_never_a_key() {
 }
 
 #[test]
-fn a_named_issuer_replaces_the_self_signed_one() {
+fn by_default_the_certificate_comes_from_a_ca_that_outlasts_it() {
+    let objects = tollgate(json!({})).render();
+    let issuer_of = |certificate: &Value| objects.get(&format!("Issuer ops/{}", text(&certificate["issuerRef"]["name"])));
+    let hours = |certificate: &Value| text(&certificate["duration"]).trim_end_matches('h').parse::<u32>().unwrap();
+    let serving = &objects.get("Certificate ops/tollgate-gate-service-cert")["spec"];
+    let ca = &objects.get("Certificate ops/tollgate-gate-service-ca")["spec"];
+    assert_eq!(issuer_of(serving)["spec"], json!({"ca": {"secretName": ca["secretName"]}}));
+    assert_eq!(issuer_of(ca)["spec"], json!({"selfSigned": {}}));
+    assert_eq!((&ca["isCA"], &ca["privateKey"]["rotationPolicy"]), (&json!(true), &json!("Never")));
+    // The CA is renewed with a third of its time left, and the last certificate that it issued before must end first.
+    assert!(hours(ca) / 3 > hours(serving));
+    for kind in ["Certificate", "Issuer"] {
+        let excluded = json!({"exclude": [{"kind": kind, "name": "app-service-ca"}]});
+        Project::with(&Bundle::app().webhook(json!({})), excluded).run("render").says("[orphaned-reference]");
+    }
+}
+
+#[test]
+fn a_named_issuer_replaces_the_default_ca() {
     let issuer = json!({"kind": "ClusterIssuer", "name": "internal"});
     let project = tollgate(json!({"issuerRef": issuer}));
     project.run("render").ok().says("must already have these APIs: Certificate.cert-manager.io\n");

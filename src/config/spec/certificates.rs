@@ -10,7 +10,7 @@ use crate::config::located::Located;
 pub struct Certificates {
     /// Default: `service-ca` on openshift, else `cert-manager`.
     pub provider: Option<Provider>,
-    /// For `cert-manager`. Default: a self-signed Issuer for each operator.
+    /// For `cert-manager`. Default: a CA of its own for each Service.
     pub issuer_ref: Option<Located<IssuerRef>>,
     /// For `manual`: the CA's certificate, as PEM or as base64 of PEM.
     pub ca_bundle: Option<Located<String>>,
