@@ -6,7 +6,7 @@ use super::Draft;
 use crate::bundle::advice;
 use crate::diagnostic::{Diagnostics, Id};
 use crate::install::Install;
-use crate::k8s::pod;
+use crate::k8s::{Object, pod};
 use crate::yaml::{Node, map};
 
 pub fn deployments(install: &Install, draft: &mut Draft) {
@@ -71,6 +71,23 @@ fn make_keys_unique(install: &Install, pod: &mut Node, found: &mut Diagnostics) 
                 format!("{}/{}", port["containerPort"], port["protocol"].text().unwrap_or("TCP"))
             });
         }
+    }
+}
+
+/// Nobody owns a default that the server fills in, so no apply could remove it, and `Recreate` is refused beside it.
+pub fn spell_out_strategy(object: &mut Object) {
+    if !object.is("apps", "Deployment") || object.spec()["strategy"]["type"].str() == "Recreate" {
+        return;
+    }
+    let strategy = object.body.make_path(&["spec", "strategy"]);
+    let fill = |node: &mut Node, default: &str| {
+        if node.is_empty() {
+            *node = default.into();
+        }
+    };
+    fill(strategy.make("type"), "RollingUpdate");
+    for limit in ["maxSurge", "maxUnavailable"] {
+        fill(strategy.make_path(&["rollingUpdate", limit]), "25%");
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::templates;
+use super::{deployments, templates};
 use crate::bundle::advice;
 use crate::diagnostic::{Diagnostics, Id, Place};
 use crate::install::Install;
@@ -42,7 +42,10 @@ impl<'a> Draft<'a> {
 
     /// The objects in apply order, each as the API server will store it.
     pub fn finish(mut self) -> Vec<Object> {
-        self.objects.values_mut().for_each(stored::normalize);
+        for object in self.objects.values_mut() {
+            deployments::spell_out_strategy(object);
+            stored::normalize(object);
+        }
         self.objects.into_values().collect()
     }
 

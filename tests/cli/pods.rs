@@ -176,3 +176,18 @@ fn a_crd_is_written_as_patched_and_guarded_by_what_its_schema_holds() {
         assert_eq!(crd["metadata"]["annotations"]["kustomize.toolkit.fluxcd.io/substitute"], "disabled");
     }
 }
+
+#[test]
+fn a_deployment_that_rolls_spells_out_its_limits() {
+    let rendered = |strategy: Value, settings: Value| {
+        let bundle = Bundle::app().with("/spec/install/spec/deployments/0/spec", json!({"strategy": strategy}));
+        Project::with(&bundle, settings).render().get("Deployment ops/app")["spec"]["strategy"].clone()
+    };
+    let rolling = |surge: Value| json!({"type": "RollingUpdate", "rollingUpdate": {"maxSurge": surge, "maxUnavailable": "25%"}});
+    assert_eq!(rendered(json!({}), json!({})), rolling(json!("25%")));
+    assert_eq!(rendered(json!({"rollingUpdate": {"maxSurge": 0}}), json!({})), rolling(json!(0)));
+    let recreate = json!({"type": "Recreate"});
+    assert_eq!(rendered(recreate.clone(), json!({})), recreate);
+    let patch = json!({"target": {"kind": "Deployment"}, "patch": {"spec": {"strategy": recreate}}});
+    assert_eq!(rendered(json!({}), json!({"patches": [patch]})), recreate);
+}
