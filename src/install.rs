@@ -22,6 +22,7 @@ pub struct Install {
     /// The name of its namespace's OperatorGroup.
     pub group: Option<String>,
     pub watch: Watch,
+    pub platform: Platform,
     pub create_namespace: bool,
     pub operator_condition: bool,
     pub aggregate: bool,
@@ -61,6 +62,7 @@ impl Install {
         found.about(&operator.name, |found| check_kube_version(config, operator, &resolved.bundle.csv, found));
         Some(Self {
             watch: found.take(supported_watch(resolved))?,
+            platform: config.platform,
             operator: operator.clone(),
             bundle: resolved.bundle.clone(),
             record: record(resolved),

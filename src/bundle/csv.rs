@@ -166,7 +166,16 @@ impl Csv {
     /// The Namespace that OpenShift's console would make for it, or null.
     pub fn namespace_template(&self) -> Node {
         let text = self.annotations["operatorframework.io/suggested-namespace-template"].str();
-        yaml::read_unplaced(text).ok().and_then(|mut documents| documents.pop()).unwrap_or_default()
+        let mut template = embedded(text);
+        if self.annotations["operatorframework.io/cluster-monitoring"].str() == "true" {
+            template.make_path(&["metadata", "labels"]).set("openshift.io/cluster-monitoring", "true");
+        }
+        template
+    }
+
+    /// The plugins that OpenShift's console would offer to enable.
+    pub fn console_plugins(&self) -> Vec<String> {
+        embedded(self.annotations["console.openshift.io/plugins"].str()).strings().map(String::from).collect()
     }
 
     pub fn rules(&self) -> impl Iterator<Item = &Node> {
@@ -176,6 +185,11 @@ impl Csv {
     pub fn at(&self, node: &Node) -> Place {
         self.place.at(node.pos)
     }
+}
+
+/// The JSON in an annotation, or null.
+fn embedded(text: &str) -> Node {
+    yaml::read_unplaced(text).ok().and_then(|mut documents| documents.pop()).unwrap_or_default()
 }
 
 struct Reader<'a> {

@@ -2,8 +2,11 @@
 
 mod cluster;
 mod cluster_scoped_permission;
+mod console_plugin;
+mod contested_field;
 mod deprecated_bundle;
 mod disabled_dependency;
+mod foreign_service;
 mod foreign_subject;
 mod invalid_name;
 mod invalid_operand;
@@ -79,6 +82,9 @@ const RULES: &[(Depth, Rule)] = &[
     (Basic, Rule::Set(invalid_operand::check)),
     (Basic, Rule::Set(needs_olm::check_input)),
     (Thorough, Rule::Operator(cluster_scoped_permission::check)),
+    (Thorough, Rule::Operator(console_plugin::check)),
+    (Thorough, Rule::Operator(contested_field::check)),
+    (Thorough, Rule::Operator(foreign_service::check)),
     (Thorough, Rule::Operator(namespace_labels::check)),
     (Thorough, Rule::Object(missing_account::check)),
     (Thorough, Rule::Object(missing_role::check)),

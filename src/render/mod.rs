@@ -66,6 +66,7 @@ const FROM_USER: &[Generator] = &[
     customize::exclude,
     customize::patches,
     dropped::permissions,
+    accounts::move_pull_secrets,
     exemptions::own_webhooks,
     pod_config::order_variables,
     mirrors::apply,

@@ -62,6 +62,7 @@ fn admission(install: &Install, hook: &Webhook, kind: &str, draft: &mut Draft) -
         // Mutating webhooks run in the order of these names, so they start as OLM's do.
         "name" => install.own_name(webhook, &[install.name(), webhook], names::MAX_SUBDOMAIN),
         "webhook" => webhook,
+        "label" => names::fit(webhook, names::MAX_LABEL),
         "service" => serving::reference(install, endpoint, hook.path.as_deref()),
         "watched" => Node::list(install.watched()),
         "settings" => settings,

@@ -221,3 +221,46 @@ fn an_excluded_issuer_and_an_unreadable_limit_are_told() {
     };
     rule_holds("unreadable-metadata", &limited("soon"), &limited("4.21"));
 }
+
+#[test]
+fn what_the_console_would_have_switched_on_is_told() {
+    let monitored = Bundle::app().annotated("operatorframework.io/cluster-monitoring", "true");
+    let labels = json!({"metadata": {"labels": {"openshift.io/cluster-monitoring": "true"}}});
+    let with_plugin = Bundle::app().annotated("console.openshift.io/plugins", r#"["charts"]"#);
+    let console = object("operator.openshift.io/v1", "Console", "cluster", json!({"spec": {"plugins": ["charts"]}}));
+    let cases =
+        [("namespace-labels", monitored, object("v1", "Namespace", "ops", labels)), ("console-plugin", with_plugin, console)];
+    for (id, bundle, remedy) in cases {
+        for miss in [on_openshift(&bundle, json!({}), &[remedy]), Project::with(&bundle, json!({}))] {
+            rule_holds(id, &on_openshift(&bundle, json!({}), &[]), &miss);
+        }
+    }
+}
+
+#[test]
+fn a_monitor_that_expects_another_namespace_is_told() {
+    let expecting = |host: &str| {
+        let spec = json!({"spec": {"endpoints": [{"tlsConfig": {"serverName": host}}]}});
+        let monitor = object("monitoring.coreos.com/v1", "ServiceMonitor", "app", spec);
+        Project::with(&Bundle::app().ships(object("v1", "Service", "metrics", json!({}))).ships(monitor), json!({}))
+    };
+    for miss in ["metrics.ops.svc", "metrics.example.test", "other.system.svc"] {
+        rule_holds("foreign-service", &expecting("metrics.system.svc.cluster.local"), &expecting(miss));
+    }
+}
+
+#[test]
+fn on_openshift_a_shipped_accounts_pull_secrets_move_to_its_pods() {
+    let secrets = json!([{"name": "vendor"}]);
+    let shipping = |name| Bundle::app().ships(object("v1", "ServiceAccount", name, json!({"imagePullSecrets": secrets})));
+    let holders = |project: &Project, account: &str| {
+        let objects = project.render();
+        let holders = [objects.get(&format!("ServiceAccount ops/{account}")), &objects.pod("ops/app")["spec"]];
+        holders.map(|holder| holder["imagePullSecrets"] == secrets)
+    };
+    let [used, unused] = ["app", "operand"].map(|name| on_openshift(&shipping(name), json!({}), &[]));
+    rule_holds("contested-field", &unused, &used);
+    assert_eq!(holders(&used, "app"), [false, true]);
+    assert_eq!(holders(&unused, "operand"), [true, false]);
+    assert_eq!(holders(&Project::with(&shipping("app"), json!({})), "app"), [true, false]);
+}
