@@ -15,7 +15,7 @@ use crate::yaml::{Node, map};
 const CONDITION: &str = "not-own-objects";
 
 pub fn own_webhooks(install: &Install, draft: &mut Draft) {
-    let configurations = draft.objects.values().filter(|object| admission::is_configuration(object));
+    let configurations = draft.objects.values().filter(|object| !admission::webhooks(object).is_empty());
     let configurations: Vec<Object> = configurations.cloned().collect();
     if configurations.is_empty() {
         return;

@@ -228,8 +228,10 @@ fn what_the_console_would_have_switched_on_is_told() {
     let labels = json!({"metadata": {"labels": {"openshift.io/cluster-monitoring": "true"}}});
     let with_plugin = Bundle::app().annotated("console.openshift.io/plugins", r#"["charts"]"#);
     let console = object("operator.openshift.io/v1", "Console", "cluster", json!({"spec": {"plugins": ["charts"]}}));
-    let cases =
-        [("namespace-labels", monitored, object("v1", "Namespace", "ops", labels)), ("console-plugin", with_plugin, console)];
+    let cases = [
+        ("namespace-labels", monitored, object("v1", "Namespace", "ops", labels)),
+        ("console-plugin", with_plugin, console),
+    ];
     for (id, bundle, remedy) in cases {
         for miss in [on_openshift(&bundle, json!({}), &[remedy]), Project::with(&bundle, json!({}))] {
             rule_holds(id, &on_openshift(&bundle, json!({}), &[]), &miss);
@@ -252,7 +254,8 @@ fn a_monitor_that_expects_another_namespace_is_told() {
 #[test]
 fn on_openshift_a_shipped_accounts_pull_secrets_move_to_its_pods() {
     let secrets = json!([{"name": "vendor"}]);
-    let shipping = |name| Bundle::app().ships(object("v1", "ServiceAccount", name, json!({"imagePullSecrets": secrets})));
+    let shipping =
+        |name| Bundle::app().ships(object("v1", "ServiceAccount", name, json!({"imagePullSecrets": secrets})));
     let holders = |project: &Project, account: &str| {
         let objects = project.render();
         let holders = [objects.get(&format!("ServiceAccount ops/{account}")), &objects.pod("ops/app")["spec"]];

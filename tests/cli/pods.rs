@@ -183,7 +183,8 @@ fn a_deployment_that_rolls_spells_out_its_limits() {
         let bundle = Bundle::app().with("/spec/install/spec/deployments/0/spec", json!({"strategy": strategy}));
         Project::with(&bundle, settings).render().get("Deployment ops/app")["spec"]["strategy"].clone()
     };
-    let rolling = |surge: Value| json!({"type": "RollingUpdate", "rollingUpdate": {"maxSurge": surge, "maxUnavailable": "25%"}});
+    let rolling =
+        |surge: Value| json!({"type": "RollingUpdate", "rollingUpdate": {"maxSurge": surge, "maxUnavailable": "25%"}});
     assert_eq!(rendered(json!({}), json!({})), rolling(json!("25%")));
     assert_eq!(rendered(json!({"rollingUpdate": {"maxSurge": 0}}), json!({})), rolling(json!(0)));
     let recreate = json!({"type": "Recreate"});

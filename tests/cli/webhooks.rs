@@ -44,7 +44,8 @@ fn the_manual_provider_writes_the_given_ca_and_never_a_key() {
 #[test]
 fn by_default_the_certificate_comes_from_a_ca_that_outlasts_it() {
     let objects = tollgate(json!({})).render();
-    let issuer_of = |certificate: &Value| objects.get(&format!("Issuer ops/{}", text(&certificate["issuerRef"]["name"])));
+    let issuer_of =
+        |certificate: &Value| objects.get(&format!("Issuer ops/{}", text(&certificate["issuerRef"]["name"])));
     let hours = |certificate: &Value| text(&certificate["duration"]).trim_end_matches('h').parse::<u32>().unwrap();
     let serving = &objects.get("Certificate ops/tollgate-gate-service-cert")["spec"];
     let ca = &objects.get("Certificate ops/tollgate-gate-service-ca")["spec"];
