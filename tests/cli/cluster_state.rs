@@ -86,7 +86,7 @@ fn one_operator_can_have_certificates_of_its_own() {
     };
     let own = json!({"certificates": {"provider": "manual", "caBundle": "-----BEGIN CERTIFICATE-----"}});
     let objects = project.config(json!({"operators": [entry("a", own), entry("b", json!({}))]}), &[]).render();
-    assert_eq!(objects.of_kind("Certificate").len(), 1);
+    assert!(!objects.has("Certificate ops/a-service-cert"));
     assert_eq!(objects.get("Certificate ops/b-service-cert")["spec"]["duration"], "17520h");
 }
 

@@ -96,7 +96,7 @@ fn a_long_service_name_is_shortened_alike_everywhere() {
         objects.of_kind("ValidatingWebhookConfiguration")[0]["webhooks"][0]["clientConfig"]["service"]["name"],
         name
     );
-    assert_eq!(objects.of_kind("Certificate")[0]["spec"]["dnsNames"][1], format!("{name}.ops.svc"));
+    assert_eq!(objects.get(&format!("Certificate ops/{name}-cert"))["spec"]["dnsNames"][1], format!("{name}.ops.svc"));
 }
 
 #[test]
