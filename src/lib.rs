@@ -19,6 +19,7 @@ mod inventory;
 mod k8s;
 mod layout;
 mod lock;
+mod memo;
 mod migrate;
 mod output;
 mod parallel;

@@ -6,9 +6,9 @@ use std::process::Command;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use super::memo::Memo;
 use super::{disk, program};
 use crate::diagnostic::{Id, Place, Result};
+use crate::memo::Memo;
 
 const BUILDERS: [[&str; 2]; 2] = [["kustomize", "build"], ["kubectl", "kustomize"]];
 const LIMIT: Duration = Duration::from_mins(5);

@@ -10,7 +10,6 @@ mod git;
 pub mod input;
 mod kustomize;
 pub mod lines;
-mod memo;
 mod oci;
 pub mod program;
 pub mod rendered;

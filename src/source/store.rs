@@ -6,13 +6,13 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
 use super::catalog::CatalogFiles;
 use super::catalog_image::{self, Remembered};
-use super::memo::Memo;
 use super::oci::{Cache, Image, Registries, Tagged, digest_of};
 use super::{bundle, disk};
 use crate::bundle::{Bundle, Files};
 use crate::config::{Location, Pulls};
 use crate::diagnostic::{Diagnostics, Id, Place, Result};
 use crate::k8s::image;
+use crate::memo::Memo;
 use crate::resolve::catalog::Index;
 use crate::resolve::{Fetch, Fetched, Origin};
 

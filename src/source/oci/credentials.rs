@@ -11,7 +11,7 @@ use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use serde::Deserialize;
 
 use crate::diagnostic::Place;
-use crate::source::memo::Memo;
+use crate::memo::Memo;
 use crate::source::program;
 use crate::yaml;
 

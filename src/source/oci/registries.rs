@@ -14,7 +14,7 @@ use super::transport::Transport;
 use crate::config::{Pulls, Route};
 use crate::diagnostic::{Diagnostic, Id, Place, Result};
 use crate::k8s::image;
-use crate::source::memo::Memo;
+use crate::memo::Memo;
 
 /// Draws only when stderr is a terminal.
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);

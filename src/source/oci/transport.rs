@@ -12,7 +12,7 @@ use reqwest::{Method, Url};
 use super::failure::{Attempt, Failure, Nature};
 use super::tls;
 use crate::diagnostic::{Id, Place, Result};
-use crate::source::memo::Memo;
+use crate::memo::Memo;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const READ_TIMEOUT: Duration = Duration::from_secs(30);
