@@ -89,6 +89,7 @@ const RULES: &[(Depth, Rule)] = &[
     (Thorough, Rule::Object(missing_account::check)),
     (Thorough, Rule::Object(missing_role::check)),
     (Thorough, Rule::Object(pod_security::check)),
+    (Thorough, Rule::Set(invalid_operand::check_unchecked)),
     (Thorough, Rule::Set(unused_accept::check)),
 ];
 

@@ -1,4 +1,4 @@
-//! A bundle has a CEL constraint, and there is no evaluator for it here.
+//! A bundle has a CEL constraint, which is not evaluated here.
 
 use crate::config::Config;
 use crate::diagnostic::{Diagnostics, Id, listed};

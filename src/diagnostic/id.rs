@@ -138,6 +138,7 @@ ids! {
         MissingAccount = "missing-account",
         MissingRole = "missing-role",
         InvalidOperand = "invalid-operand",
+        UncheckedOperand = "unchecked-operand",
         NotPromoted = "not-promoted",
         MissingFromTarget = "missing-from-target",
         UnusedAccept = "unused-accept",

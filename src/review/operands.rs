@@ -17,16 +17,13 @@ pub fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
                 .push(Finding::new(Class::OperandBroken, Subject::object(object), Change::LosesCrd, "").because(why));
             continue;
         };
-        let field = |fault: &Fault| fault.message.split(';').next().unwrap_or_default().to_owned();
-        let is_new = |fault: &Fault| {
-            !old.objects.contains_key(&identity) || !known.iter().any(|known| field(known) == field(fault))
-        };
-        for fault in faults.iter().filter(|fault| fault.is_certain && is_new(fault)) {
+        let is_new = |fault: &Fault| !old.objects.contains_key(&identity) || !known.contains(fault);
+        for fault in faults.iter().filter(|fault| fault.is_certain() && is_new(fault)) {
             findings.push(Finding::new(
                 Class::OperandBroken,
                 Subject::object(object),
                 Change::DoesNotFit,
-                &fault.message,
+                fault.to_string(),
             ));
         }
     }

@@ -1,5 +1,6 @@
 //! The user's custom resources, checked against the rendered CRDs.
 
+use crate::support::rules::{RULES, assert_names_broken_rules, ruled_crd, widget};
 use crate::support::*;
 
 fn bundle(patch: Value) -> Bundle {
@@ -68,4 +69,42 @@ fn the_replicas_of_a_scale_subresource_cannot_be_negative() {
     };
     check(-1).warns("invalid-operand").says(".spec.replicas");
     check(0).ok().never_says("invalid-operand");
+}
+
+fn under_rules<'a>(rules: impl IntoIterator<Item = &'a str>) -> Project {
+    Project::in_set(&Bundle::app().owns_crd(ruled_crd(rules)), json!({}), json!({}), &[widget()])
+}
+
+#[test]
+fn rules_get_the_verdict_of_the_api_server() {
+    assert_names_broken_rules(&under_rules(RULES.map(|(rule, _)| rule)).run("check").warns("invalid-operand").stdout);
+    let met = RULES.iter().filter(|(_, holds)| *holds).map(|(rule, _)| *rule);
+    under_rules(met).run("check --deny-warnings").ok();
+}
+
+#[test]
+fn a_new_rule_breaks_an_object_without_quoting_it() {
+    let project = under_rules([]);
+    project.render();
+    let mut definition = ruled_crd(["self.title == 'tea'"]);
+    let spec = "/spec/versions/0/schema/openAPIV3Schema/properties/spec";
+    definition.pointer_mut(spec).unwrap()["x-kubernetes-validations"][0]["messageExpression"] = json!("self.title");
+    let run = project.bundle("bundle", &Bundle::app().owns_crd(definition)).run("diff --fail-on operand-broken");
+    let report = run.exits(1).stdout;
+    assert!(report.contains(".spec breaks the rule `self.title == 'tea'`") && !report.contains("café"), "{report}");
+}
+
+#[test]
+fn a_rule_that_cannot_be_evaluated_is_unchecked_and_breaks_nothing() {
+    let endless = "[0, 1, 2, 3, 4, 5, 6, 7, 8, 9].all(n, ".repeat(12) + "true" + &")".repeat(12);
+    let deep = "(".repeat(1000) + "false" + &")".repeat(1000);
+    let long = "1+".repeat(2000) + "1 == 0";
+    for rule in
+        ["self.unset == 'a'", "unheardOf(self)", "self.size", "self.size ==", "Kind{a: 1}", &endless, &deep, &long]
+    {
+        let project = under_rules([rule]);
+        project.run("check").warns("unchecked-operand").never_says("invalid-operand").never_says("panicked");
+        project.run("render --deny-warnings").ok();
+    }
+    under_rules(["self.size > oldSelf.size"]).run("check --deny-warnings").ok();
 }

@@ -1,6 +1,7 @@
 //! `invalid-operand` against the API server's strict validation, on the examples that bundles publish.
 
 use crate::support::cluster::Cluster;
+use crate::support::rules::{RULES, assert_names_broken_rules, ruled_crd, widget};
 use crate::support::*;
 
 /// Every value below `value`, as a JSON pointer.
@@ -42,13 +43,15 @@ fn examples(bundle: &str) -> Vec<Value> {
     lists.flatten().collect()
 }
 
-/// The manual says that CEL rules and the formats of text are not checked.
+/// These give a text another type in CEL rules, so a CRD cannot do without them.
+const TYPED_FORMATS: [&str; 4] = ["byte", "date", "date-time", "duration"];
+
+/// The manual says that the formats of text are not checked.
 fn without_unchecked(value: &mut Value) {
     match value {
         Value::Object(map) => {
-            map.remove("x-kubernetes-validations");
             if map.get("type").is_some_and(|kind| kind == "string") {
-                map.remove("format");
+                map.retain(|key, value| key != "format" || TYPED_FORMATS.iter().any(|format| value == format));
             }
             map.values_mut().for_each(without_unchecked);
         }
@@ -104,13 +107,16 @@ fn invalid_operand_agrees_with_the_api_server() {
     let cluster = Cluster::start();
     let mut random = fastrand::Rng::with_seed(13);
     let mut verdicts = Vec::new();
+    let mut unchecked = 0;
     let operators: Vec<(String, Value)> = corpus_operators().into_iter().step_by(*STRIDE).collect();
     let installed: Vec<Vec<Example>> = operators
         .iter()
         .enumerate()
         .map(|(position, (_, operator))| install_examples(&cluster, position, operator))
         .collect();
+    let widgets = install(&cluster, &ruled_crd(RULES.map(|(rule, _)| rule)), "example.test").replace("VERSION", "v1");
     std::thread::sleep(std::time::Duration::from_secs(6));
+    assert_names_broken_rules(text(&cluster.request("POST", &widgets, &widget()).1["message"]));
     for ((bundle, operator), examples) in operators.into_iter().zip(installed) {
         let project = Project::new();
         let mut operands = Vec::new();
@@ -128,15 +134,24 @@ fn invalid_operand_agrees_with_the_api_server() {
         }
         let ours = project.config(json!({"operators": [operator]}), &operands).run("check --format json").json();
         for (index, refusal) in refused.into_iter().enumerate() {
-            let names_it = |entry: &&Value| {
-                entry["id"] == "invalid-operand" && text(&entry["message"]).contains(&format!("operand{index}:"))
+            let warning = |id: &str| {
+                let names_it =
+                    |entry: &&Value| entry["id"] == id && text(&entry["message"]).contains(&format!("operand{index}:"));
+                items(&ours["diagnostics"]).iter().find(names_it).map(|entry| entry["message"].clone())
             };
-            let warning = items(&ours["diagnostics"]).iter().find(names_it).map(|entry| entry["message"].clone());
-            verdicts.push((bundle.clone(), refusal, warning));
+            let is_of_format = |message: &Value| {
+                TYPED_FORMATS.iter().any(|format| text(message).contains(&format!("must be of type {format}")))
+            };
+            if warning("unchecked-operand").is_some() || refusal.as_ref().is_some_and(is_of_format) {
+                unchecked += 1;
+            } else {
+                verdicts.push((bundle.clone(), refusal, warning("invalid-operand")));
+            }
         }
     }
     let refusals = verdicts.iter().filter(|(_, refusal, _)| refusal.is_some()).count();
-    eprintln!("{} objects, {refusals} refused", verdicts.len());
+    eprintln!("{} objects, {refusals} refused, and {unchecked} more unchecked", verdicts.len());
+    assert!(unchecked * 20 <= verdicts.len());
     let differing: Vec<_> =
         verdicts.iter().filter(|(_, refusal, warning)| refusal.is_some() != warning.is_some()).collect();
     assert!(differing.is_empty(), "{differing:#?}");

@@ -12,6 +12,7 @@ pub mod olm;
 pub mod process;
 mod project;
 mod registry;
+pub mod rules;
 mod run;
 
 use std::collections::BTreeMap;

@@ -1,10 +1,15 @@
 //! Custom resource definitions: the step from `v1beta1` to `v1`, and the objects that one accepts.
 
+mod cel;
+mod fault;
 mod operand;
+mod rules;
+mod schema;
 mod structural;
 mod values;
 
-pub use operand::{Definitions, Fault};
+pub use fault::{Fault, Problem};
+pub use operand::Definitions;
 
 use super::Object;
 use crate::yaml::{Node, map};

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use super::fault::{Fault, Problem};
+use super::schema::schema_of;
 use super::values::ValueChecker;
 use crate::diagnostic::{Pos, listed, nearest};
 use crate::k8s::Object;
@@ -26,22 +28,6 @@ const METADATA: [&str; 15] = [
     "uid",
 ];
 
-#[derive(Debug, PartialEq)]
-pub struct Fault {
-    pub pos: Pos,
-    /// It starts with the field's path.
-    pub message: String,
-    /// False if the field could not be checked.
-    pub is_certain: bool,
-}
-
-impl Fault {
-    pub(super) fn new(node: &Node, path: &str, what: &str) -> Self {
-        let path = if path.is_empty() { "the object" } else { path };
-        Self { pos: node.pos, message: format!("{path} {what}"), is_certain: true }
-    }
-}
-
 /// CRDs by the group and kind that they define.
 pub struct Definitions<'a>(HashMap<(&'a str, &'a str), &'a Object>);
 
@@ -62,8 +48,9 @@ fn faults(object: &Object, crd: &Object) -> Vec<Fault> {
     let served = || crd.spec()["versions"].items().iter().filter(|version| version["served"].is_true());
     let Some(version) = served().find(|version| version["name"].str() == asked) else {
         let names = listed(served().map(|version| version["name"].str()));
-        let what = format!("is {asked}, which is not served; the CRD serves {names}");
-        return vec![Fault::new(&object.body["apiVersion"], ".apiVersion", &what)];
+        let what = format!("is {asked}, which is not served");
+        let fault = Fault::new(Problem::UnservedVersion, &object.body["apiVersion"], ".apiVersion", what);
+        return vec![fault.hinting(Some(format!("the CRD serves {names}")))];
     };
     let schema = &version["schema"]["openAPIV3Schema"];
     let mut faults = Vec::new();
@@ -79,17 +66,12 @@ fn faults(object: &Object, crd: &Object) -> Vec<Fault> {
             replicas
                 .int()
                 .filter(|count| *count < 0)
-                .map(|_| Fault::new(replicas, path, "is a negative count of replicas")),
+                .map(|_| Fault::new(Problem::Invalid, replicas, path, "is a negative count of replicas")),
         );
     }
     let mut checker = ValueChecker { faults };
     checker.check(&body, schema, "");
     checker.faults
-}
-
-/// The schema of the value under `key`, if the schema has one.
-pub(super) fn schema_of<'s>(schema: &'s Node, key: &str) -> Option<&'s Node> {
-    schema["properties"].get(key).or(schema.get("additionalProperties").filter(|values| values.is_map()))
 }
 
 /// Reports and removes the fields that the schema does not know.
@@ -127,8 +109,8 @@ fn prune_below(node: &mut Node, schema: &Node, path: &str, is_kept: bool, faults
 }
 
 fn unknown(node: &Node, path: &str, near: Option<&str>) -> Fault {
-    let hint = near.map(|near| format!("; there is `{near}`")).unwrap_or_default();
-    Fault::new(node, path, &format!("is not a known field{hint}"))
+    let hint = near.map(|near| format!("there is `{near}`"));
+    Fault::new(Problem::UnknownField, node, path, "is not a known field").hinting(hint)
 }
 
 /// Drops each null that the schema does not allow, and sets the defaults.

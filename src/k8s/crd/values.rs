@@ -1,10 +1,10 @@
-//! The constraints of a CRD's schema on values. CEL rules and the formats of text are not among them.
+//! The constraints of a CRD's schema on values. The formats of text are not among them.
 
 use std::collections::HashSet;
 
-use regex::Regex;
-
-use super::operand::{Fault, schema_of};
+use super::fault::{Fault, Problem};
+use super::rules;
+use super::schema::{matches, schema_of};
 use crate::diagnostic::listed;
 use crate::yaml::{Node, Value};
 
@@ -15,7 +15,7 @@ pub struct ValueChecker {
 
 impl ValueChecker {
     fn refuse(&mut self, node: &Node, path: &str, what: &str) {
-        self.faults.push(Fault::new(node, path, what));
+        self.faults.push(Fault::new(Problem::Invalid, node, path, what));
     }
 
     pub fn check(&mut self, node: &Node, schema: &Node, path: &str) {
@@ -38,6 +38,7 @@ impl ValueChecker {
             Value::Null(_) | Value::Bool(_) => {}
         }
         self.alternatives(node, schema, path);
+        self.faults.extend(rules::faults(node, schema, path));
     }
 
     fn number(&mut self, node: &Node, number: f64, schema: &Node, path: &str) {
@@ -74,12 +75,12 @@ impl ValueChecker {
     fn text(&mut self, node: &Node, text: &str, schema: &Node, path: &str) {
         self.size(node, text.chars().count(), "Length", schema, path);
         let Some(pattern) = schema["pattern"].text() else { return };
-        match Regex::new(&with_ascii_classes(pattern)) {
-            Ok(regex) if regex.is_match(text) => {}
-            Ok(_) => self.refuse(node, path, &format!("does not match {pattern}")),
-            Err(_) => {
+        match matches(text, pattern) {
+            Some(true) => {}
+            Some(false) => self.refuse(node, path, &format!("does not match {pattern}")),
+            None => {
                 let what = format!("is not checked against {pattern}, which only Go can read");
-                self.faults.push(Fault { is_certain: false, ..Fault::new(node, path, &what) });
+                self.faults.push(Fault::new(Problem::Unchecked, node, path, what));
             }
         }
     }
@@ -118,7 +119,7 @@ impl ValueChecker {
         let fits = |schema: &&Node| {
             let mut trial = Self::default();
             trial.check(node, schema, path);
-            trial.faults.iter().all(|fault| !fault.is_certain)
+            trial.faults.iter().all(|fault| !fault.is_certain())
         };
         let fitting = |keyword: &str| schema.get(keyword).map(|choices| choices.items().iter().filter(fits).count());
         for part in schema["allOf"].items() {
@@ -151,28 +152,4 @@ fn wanted_type(node: &Node, schema: &Node) -> Option<&'static str> {
         _ => return None,
     };
     (!fits).then_some(wanted)
-}
-
-/// The API server uses Go, where `\w`, `\d`, `\s` and `\b` know only ASCII.
-fn with_ascii_classes(pattern: &str) -> String {
-    let mut result = String::new();
-    let mut rest = pattern;
-    while let Some((before, escaped)) = rest.split_once('\\') {
-        let (letter, after) = escaped.split_at(escaped.ceil_char_boundary(1));
-        result += before;
-        match letter {
-            "w" => result += "[[:word:]]",
-            "W" => result += "[[:^word:]]",
-            "d" => result += "[[:digit:]]",
-            "D" => result += "[[:^digit:]]",
-            "s" => result += r"[\t\n\f\r ]",
-            "S" => result += r"[^\t\n\f\r ]",
-            "b" => result += r"(?-u:\b)",
-            // Go takes these as themselves, where they would be word boundaries here.
-            "<" | ">" => result += letter,
-            _ => result.extend(["\\", letter]),
-        }
-        rest = after;
-    }
-    result + rest
 }
