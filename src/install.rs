@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use crate::baseline::Installed;
 use crate::bundle::{Bundle, Csv, InstallMode, advice};
 use crate::config::{Certificates, Config, Mirrors, Operator, Platform, Proxy, Settings, Watch};
 use crate::diagnostic::{Diagnostics, Id, Result};
-use crate::inventory::Installed;
 use crate::k8s::{Object, names};
 use crate::resolve::Resolved;
 
@@ -143,11 +143,12 @@ fn record(resolved: &Resolved) -> Installed {
     let csv = &resolved.bundle.csv;
     let listed = resolved.entry.as_ref().map(|entry| &entry.bundle);
     Installed {
-        package: Some(resolved.package().into()),
+        package: resolved.package().into(),
         bundle: listed.map_or(&csv.name, |listed| &listed.name).clone(),
         version: listed.map_or(&csv.version, |listed| &listed.version).clone(),
         namespace: resolved.operator.namespace.clone(),
         watch: resolved.watch.watch.clone(),
+        is_inferred: false,
     }
 }
 

@@ -3,6 +3,7 @@
 //! The product is the command, and [`run`] is all that this library exports. `docs/architecture.md` follows one bundle
 //! through the modules.
 
+mod baseline;
 mod bundle;
 mod checks;
 mod class;
@@ -15,7 +16,6 @@ mod diagnostic;
 pub mod fuzzing;
 mod gate;
 mod install;
-mod inventory;
 mod k8s;
 mod layout;
 mod lock;

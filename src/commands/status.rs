@@ -31,7 +31,7 @@ pub fn run(arguments: &Status) -> Outcome {
 fn rows(cluster: &Cluster, found: &mut Diagnostics) -> Option<Vec<Row>> {
     let config = &cluster.config;
     let lock = found.take(cluster.read_lock())?;
-    let inventory = cluster.own_inventory();
+    let inventory = cluster.own_inventory(&lock);
     // Warnings are for `check`. A cluster whose Subscriptions come through a pipe is known by what it has rendered.
     let is_piped = config.operators.is_empty() && inventory.operators().next().is_some();
     found.retain(|fault| fault.severity == Severity::Error && !(is_piped && fault.id == Id::EmptyConfig));
@@ -44,7 +44,7 @@ fn rows(cluster: &Cluster, found: &mut Diagnostics) -> Option<Vec<Row>> {
     }
     for (name, installed) in inventory.operators() {
         if rows.iter().all(|row| row.name != name) {
-            let package = installed.likely_package();
+            let package = &installed.package;
             let unlocked = || Row {
                 package: package.into(),
                 namespace: installed.namespace.clone(),

@@ -63,14 +63,14 @@ fn peer(config: &Path, found: &mut Diagnostics) -> Option<Peer> {
     };
     let name = if document.name() == DEFAULT_NAME { config.display().to_string() } else { document.name().into() };
     let path = document.lock();
-    let inventory = rendered::inventory(&document.output());
+    let lock = if path.exists() { found.take(lock_at(&path))? } else { Lock::default() };
+    let inventory = rendered::inventory(&document.output(), &lock);
     // A cluster that has only local bundles needs no lock.
     if !path.exists() && inventory.operators().next().is_none() {
         let message = format!("{name} has no lock at {}, so there is nothing to follow", path.display());
         found.add(Id::Usage, Place::file(config.display()), message, "render that cluster first");
         return None;
     }
-    let lock = if path.exists() { found.take(lock_at(&path))? } else { Lock::default() };
     Some(Peer { name, lock, inventory })
 }
 

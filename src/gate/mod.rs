@@ -2,10 +2,10 @@
 
 mod losses;
 mod removals;
-mod renames;
 mod summary;
 pub mod watch;
 
+use crate::baseline::Baseline;
 use crate::diagnostic::{Diagnostics, Place};
 use crate::render::Rendered;
 use crate::resolve::Resolved;
@@ -27,12 +27,12 @@ const GUARDS: &[fn(&Write, &mut Diagnostics)] =
 
 /// Reports what the write would lose, and returns a line for each change that was asked for.
 pub fn check(write: &Write, found: &mut Diagnostics) -> Vec<String> {
-    let renames = renames::find(write.old, write.new);
-    removals::operators(write, &renames, found);
-    let write = Write { old: &renames::apply(write.old, &renames), place: write.place.clone(), ..*write };
+    let baseline = Baseline::between(&write.old.inventory, &write.new.inventory);
+    removals::operators(write, &baseline, found);
+    let write = Write { old: &write.old.renamed(&baseline), place: write.place.clone(), ..*write };
     for guard in GUARDS {
         guard(&write, found);
     }
-    let renamed = renames.iter().map(|(old, new)| format!("{old} is renamed to {new}"));
+    let renamed = baseline.renames().map(|(old, new)| format!("{old} is renamed to {new}"));
     renamed.chain(summary::summary(&write)).collect()
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Write;
-use super::renames::Renames;
+use crate::baseline::{Baseline, Pair};
 use crate::diagnostic::{Diagnostics, Id, Place, listed};
 use crate::k8s::Object;
 use crate::layout::Folder;
@@ -15,12 +15,17 @@ pub fn uninstalled<'a>(write: &Write<'a>) -> BTreeSet<&'a str> {
     names.filter(|name| !write.new.inventory.folders.contains_key(*name)).collect()
 }
 
-pub fn operators(write: &Write, renames: &Renames, found: &mut Diagnostics) {
-    for name in uninstalled(write).into_iter().filter(|name| !write.allowed_removals.iter().any(|other| other == name))
-    {
-        let message = match renames.get(name) {
-            Some(new_name) => format!("{name} is now named {new_name}, which replaces its folder and its roles"),
-            None => format!("{name} is no longer in the config, and removing its folder uninstalls it"),
+pub fn operators(write: &Write, baseline: &Baseline, found: &mut Diagnostics) {
+    let allowed: BTreeSet<&str> = write.allowed_removals.iter().map(String::as_str).collect();
+    for pair in baseline.pairs.iter().filter(|pair| pair.before().is_some_and(|name| !allowed.contains(name))) {
+        let (name, message) = match *pair {
+            Pair::Renamed { from, to } => {
+                (from, format!("{from} is now named {to}, which replaces its folder and its roles"))
+            }
+            Pair::Removed(name) => {
+                (name, format!("{name} is no longer in the config, and removing its folder uninstalls it"))
+            }
+            Pair::Kept(_) | Pair::Added(_) => continue,
         };
         let place = Place::file(format!("{}/{name}", write.place.file));
         found.add(Id::OperatorRemoval, place, message, format!("pass `--allow-removal {name}` if you mean that"));
@@ -32,8 +37,8 @@ pub fn replaced_installs(write: &Write, found: &mut Diagnostics) {
     let staying: BTreeSet<_> = write.new.objects().map(Object::identity).collect();
     for (name, new) in write.new.inventory.operators() {
         let Some(old) = write.old.inventory.operator(name) else { continue };
-        let change = if old.package.is_some() && old.package != new.package && old.bundle != new.bundle {
-            format!("{name} changes from the package {} to {}", old.likely_package(), new.likely_package())
+        let change = if !old.may_be_of(&new.package) && old.bundle != new.bundle {
+            format!("{name} changes from the package {} to {}", old.package, new.package)
         } else if old.namespace != new.namespace {
             format!("{name} moves from the namespace {} to {}", old.namespace, new.namespace)
         } else {

@@ -209,7 +209,7 @@ impl Lock {
             }
             entries.push(record.into_entry().map_err(fault)?);
         }
-        Ok(Self { catalogs: stored.catalogs, entries, provided: stored.provided })
+        Ok(Self::new(stored.catalogs, entries, stored.provided))
     }
 
     pub fn to_text(&self) -> Result<String> {

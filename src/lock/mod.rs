@@ -13,6 +13,7 @@ use crate::bundle::{Description, Requirement};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Lock {
     pub catalogs: Vec<LockedCatalog>,
+    /// In order of namespace and package.
     pub entries: Vec<Entry>,
     pub provided: Provided,
 }
@@ -187,6 +188,8 @@ impl Entry {
 }
 
 impl Lock {
+    pub const EMPTY: Self = Self { catalogs: Vec::new(), entries: Vec::new(), provided: Provided::new() };
+
     pub fn new(mut catalogs: Vec<LockedCatalog>, mut entries: Vec<Entry>, provided: Provided) -> Self {
         catalogs.sort_by(|a, b| a.name.cmp(&b.name));
         entries.sort_by(|a, b| {
@@ -199,8 +202,25 @@ impl Lock {
         *self == Self::default()
     }
 
+    pub fn in_namespace(&self, namespace: &str) -> &[Entry] {
+        let from = &self.entries[self.entries.partition_point(|entry| entry.namespace.as_str() < namespace)..];
+        &from[..from.partition_point(|entry| entry.namespace == namespace)]
+    }
+
+    /// The entries of this package here, from whatever source.
+    pub fn at(&self, namespace: &str, package: &str) -> &[Entry] {
+        let here = self.in_namespace(namespace);
+        let from = &here[here.partition_point(|entry| entry.package() < package)..];
+        &from[..from.partition_point(|entry| entry.package() == package)]
+    }
+
     /// The entry that a catalog chose for this package.
     pub fn find(&self, namespace: &str, package: &str) -> Option<&Entry> {
-        self.entries.iter().find(|entry| entry.is_at(namespace, package) && entry.listing().is_some())
+        self.at(namespace, package).iter().find(|entry| entry.listing().is_some())
+    }
+
+    /// The entry of an operator here that names this image.
+    pub fn of_reference(&self, namespace: &str, reference: &str) -> Option<&Entry> {
+        self.in_namespace(namespace).iter().find(|entry| entry.reference() == Some(reference))
     }
 }

@@ -2,8 +2,8 @@
 //!
 //! Each operator's record is in its own folder, so that two upgrades on two branches merge without a conflict.
 
+use crate::baseline::{Installed, Owner};
 use crate::config::Watch;
-use crate::inventory::{Installed, Owner};
 use crate::yaml::{Node, map};
 
 // Users have committed these keys: every later version must read them.
@@ -15,13 +15,10 @@ const NAMESPACE: &str = "olmrender.dev/namespace";
 const WATCH: &str = "olmrender.dev/watch";
 const CONFIG: &str = "olmrender.dev/config";
 
-/// A set with no name that is in this file has no need to say so.
-const USUAL_FILE: &str = "olmrender.yaml";
-
 pub fn of_operator(installed: &Installed) -> Node {
     let watched = installed.watch.namespaces(&installed.namespace);
     map! {
-        PACKAGE => installed.likely_package(),
+        PACKAGE => &installed.package,
         BUNDLE => &installed.bundle,
         VERSION => &installed.version,
         NAMESPACE => &installed.namespace,
@@ -33,7 +30,7 @@ pub fn operator(kustomization: &Node) -> Option<Installed> {
     let record = &kustomization["metadata"]["annotations"];
     let namespace = record[NAMESPACE].text()?;
     Some(Installed {
-        package: Some(record[PACKAGE].text()?.into()),
+        package: record[PACKAGE].text()?.into(),
         bundle: record[BUNDLE].text()?.into(),
         version: record[VERSION].str().into(),
         namespace: namespace.into(),
@@ -41,15 +38,16 @@ pub fn operator(kustomization: &Node) -> Option<Installed> {
             "*" => Watch::All,
             namespaces => Watch::of(namespaces.split(','), namespace),
         },
+        is_inferred: false,
     })
 }
 
 pub fn of_owner(owner: &Owner) -> Node {
-    Node::map(owner.file.iter().filter(|file| *file != USUAL_FILE).map(|file| (CONFIG, file.into())))
+    Node::map(owner.file.iter().filter(|file| *file != Owner::USUAL_FILE).map(|file| (CONFIG, file.into())))
 }
 
 /// `set` is the name in the top Kustomization's mark.
 pub fn owner(set: &str, kustomization: &Node) -> Owner {
-    let file = kustomization["metadata"]["annotations"][CONFIG].text().unwrap_or(USUAL_FILE);
+    let file = kustomization["metadata"]["annotations"][CONFIG].text().unwrap_or(Owner::USUAL_FILE);
     Owner { set: set.into(), file: (set == crate::config::DEFAULT_NAME).then(|| file.into()) }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{mark, record};
-use crate::inventory::Owner;
+use crate::baseline::Owner;
 use crate::k8s::Object;
 use crate::layout::{self, KUSTOMIZATION};
 use crate::render::Rendered;

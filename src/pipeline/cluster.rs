@@ -5,16 +5,16 @@ use std::path::Path;
 
 use super::mode::Stance;
 use super::{Mode, Network, Origin};
+use crate::baseline::{Baseline, Inventory, Owner};
 use crate::config::{Config, Operator, Pulls};
 use crate::diagnostic::{Diagnostics, Place, Result};
 use crate::install::Install;
-use crate::inventory::{Inventory, Owner};
 use crate::k8s::names;
 use crate::layout;
 use crate::lock::Lock;
 use crate::output::FolderLock;
 use crate::render::{self, Rendered, Reuse};
-use crate::resolve::{self, Directory, DirectoryRole, Options, Resolution};
+use crate::resolve::{self, Directory, DirectoryRole, Options, Resolution, Resolved};
 use crate::source::{Session, Store, disk, rendered};
 use crate::{checks, output};
 
@@ -117,32 +117,35 @@ impl Cluster {
     }
 
     /// The directory that versions must not drift from. The config's own stands in for a new or missing `-o`.
-    fn directory(&self) -> (Inventory, DirectoryRole) {
+    fn directory(&self, lock: &Lock) -> (Inventory, DirectoryRole) {
         let config = &self.config;
         let is_own = disk::canonical(&config.output) == disk::canonical(&config.own_output) && self.has_config();
         if self.stance() == Stance::Writes {
-            let inventory = rendered::inventory(&config.output);
+            let inventory = rendered::inventory(&config.output, lock);
             if is_own || !inventory.is_empty() {
                 return (inventory, if is_own { DirectoryRole::Target } else { DirectoryRole::Other });
             }
         }
-        let inventory = if self.stance() == Stance::Ignores { Inventory::default() } else { self.own_inventory() };
+        let inventory = if self.stance() == Stance::Ignores { Inventory::default() } else { self.own_inventory(lock) };
         (inventory, DirectoryRole::Bystander)
     }
 
     /// What the config's own output holds, if this config rendered it.
-    pub fn own_inventory(&self) -> Inventory {
+    pub fn own_inventory(&self, lock: &Lock) -> Inventory {
         let is_ours = |inventory: &Inventory| {
             inventory.owner.as_ref().is_some_and(|owner| owner.set == self.config.name)
                 && self.rival_file(inventory).is_none()
         };
-        self.has_config().then(|| rendered::inventory(&self.config.own_output)).filter(is_ours).unwrap_or_default()
+        self.has_config()
+            .then(|| rendered::inventory(&self.config.own_output, lock))
+            .filter(is_ours)
+            .unwrap_or_default()
     }
 
     /// Faults do not end this early, so that one run finds them all. [`Self::settle`] does.
     pub fn select(&self, options: &Options, found: &mut Diagnostics) -> Option<Selection> {
-        let (inventory, role) = self.directory();
         let old = found.take(self.read_lock())?;
+        let (inventory, role) = self.directory(&old);
         // With no lock to keep, the command line alone says what is wanted.
         let directory =
             Directory { inventory: if self.origin.keeps_lock() { &inventory } else { &Inventory::default() }, role };
@@ -183,9 +186,10 @@ impl Cluster {
     }
 
     fn would_move_own_directory(&self, resolution: &Resolution) -> bool {
-        let own = self.own_inventory();
+        let own = self.own_inventory(&self.read_lock().unwrap_or_default());
+        let baseline = Baseline::new(&own, resolution.operators.iter().map(Resolved::slot));
         let mut moved = resolution.operators.iter().filter(|resolved| resolved.has_moved);
-        moved.any(|resolved| own.operators().any(|(_, installed)| installed.likely_package() == resolved.package()))
+        moved.any(|resolved| resolved.installed_in(&baseline).is_some())
     }
 
     /// A lock with nothing in it is removed.

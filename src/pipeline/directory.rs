@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use super::{Built, Cluster, Permits};
+use crate::baseline::Inventory;
 use crate::diagnostic::{Diagnostics, Id, Place};
 use crate::gate;
-use crate::inventory::Inventory;
 use crate::layout::Folder;
 use crate::output::{Content, Plan, Tree};
 use crate::render::Rendered;

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::Cluster;
+use crate::baseline::{Inventory, Owner};
 use crate::config::DEFAULT_NAME;
-use crate::inventory::{Inventory, Owner};
 use crate::source::disk;
 use crate::source::input::DEFAULT_CONFIG;
 
@@ -34,8 +34,6 @@ impl Cluster {
     /// The file of another unnamed config that this directory was rendered from. One that is gone has been renamed.
     pub(super) fn rival_file<'a>(&self, inventory: &'a Inventory) -> Option<&'a str> {
         let theirs = inventory.owner.as_ref()?.file.as_deref().filter(|_| self.config.name == DEFAULT_NAME)?;
-        let is_recorded =
-            theirs != DEFAULT_CONFIG || inventory.operators().any(|(_, installed)| installed.package.is_some());
         let own = disk::canonical(&self.file());
         let is_another = |folder: &Path| {
             let file = folder.join(theirs);
@@ -46,6 +44,6 @@ impl Cluster {
         let differs = self.owner(DEFAULT_NAME).file.as_deref() != Some(theirs);
         let output = disk::canonical(&self.config.output);
         let mut folders = output.ancestors().chain(own.ancestors().skip(1).take(3));
-        (is_recorded && differs && folders.any(is_another)).then_some(theirs)
+        (differs && folders.any(is_another)).then_some(theirs)
     }
 }

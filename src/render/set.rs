@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::gitops::{self, Author};
 use super::{Draft, Reuse, catalog_server, groups, namespaces, prune_guards};
+use crate::baseline::{Baseline, Inventory};
 use crate::bundle::Gvk;
 use crate::config::Config;
 use crate::diagnostic::{Diagnostics, Id};
 use crate::install::Install;
-use crate::inventory::Inventory;
 use crate::k8s::{Identity, Object, SYNC_WAVE, schema, stored};
 use crate::layout::Folder;
 use crate::parallel;
@@ -32,6 +32,18 @@ impl Rendered {
 
     pub fn in_folder(&self, folder: &Folder) -> &[Object] {
         self.folders.get(folder).map_or(&[], Vec::as_slice)
+    }
+
+    /// This directory as it would be with each renamed operator under its new name.
+    pub fn renamed(&self, baseline: &Baseline) -> Self {
+        let mut renamed = self.clone();
+        for (from, to) in baseline.renames() {
+            let objects = renamed.folders.remove(&Folder::operator(from)).unwrap_or_default();
+            renamed.folders.insert(Folder::operator(to), objects);
+            let installed = renamed.inventory.folders.remove(from).flatten();
+            renamed.inventory.folders.insert(to.into(), installed);
+        }
+        renamed
     }
 
     /// All objects in apply order, for a single stream.

@@ -18,7 +18,7 @@ pub fn operators(context: &Context, dependencies: Vec<Dependency>) -> Vec<Chosen
     let mut claim = |name: &String| names::is_label(name) && !layout::is_reserved(name) && taken.insert(name.clone());
     // Those that have a name keep it, before any newcomer chooses.
     let earlier_name = |Dependency { choice, .. }: &Dependency| {
-        let previous = context.past().of(None, &choice.namespace, choice.candidate.package());
+        let previous = context.baseline.previous(None, &choice.namespace, choice.candidate.package());
         let locked = previous.entry.and_then(Entry::dependency_name);
         locked.or(previous.installed.map(|(folder, _)| folder)).map(String::from).filter(&mut claim)
     };

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::candidate::Candidate;
 use super::context::Context;
+use super::directory::DirectoryRole;
 use super::options::Reach;
-use super::previous::{self, DirectoryRole};
 use super::promote;
 use super::track::{Track, channel_of_start};
 use crate::bundle::Description;
@@ -27,22 +27,22 @@ impl<'a> Current<'a> {
         let of_entry = |entry: &'a Entry| {
             Some(Self { bundle: entry.bundle.clone(), locked: Some(context.candidate(entry)?), start: entry.start() })
         };
-        let past = context.past();
-        let previous = past.of(Some(&operator.name), &operator.namespace, &request.package);
+        let baseline = &context.baseline;
+        let previous = baseline.previous(Some(&operator.name), &operator.namespace, &request.package);
         match (previous.entry, previous.installed) {
             // Only a preview or another overlay can have made an entry that a rendered directory lacks.
             (Some(entry), None)
-                if context.directory.role == DirectoryRole::Target && past.inventory.owner.is_some() =>
+                if context.directory.role == DirectoryRole::Target && baseline.inventory.owner.is_some() =>
             {
                 of_entry(entry).filter(|current| current.is_in_range(request))
             }
             (Some(entry), _) => of_entry(entry),
             (None, Some((_, installed))) => {
-                let bundle = Arc::new(previous::describe(installed, &request.package));
+                let bundle = Arc::new(installed.describe(&request.package));
                 Some(Self { bundle, locked: None, start: request.start.as_deref() })
             }
             // It may be another overlay's entry, so it is a starting point and no constraint.
-            (None, None) => past.stray(&request.package).and_then(of_entry).filter(|current| {
+            (None, None) => baseline.stray(&request.package).and_then(of_entry).filter(|current| {
                 current.still_meets(request)
                     && request.first().is_none_or(|first| current.start == Some(first) || current.bundle.name == first)
             }),

@@ -5,9 +5,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::candidate::Candidate;
 use super::catalog::Index;
+use super::directory::Directory;
 use super::fetch::Fetch;
 use super::options::{LockMode, Options};
-use super::previous::{Directory, Past};
+use crate::baseline::Baseline;
 use crate::config::{Catalog, Config, Location, Operator};
 use crate::diagnostic::{Id, Place, Result};
 use crate::k8s::image;
@@ -18,6 +19,7 @@ pub struct Context<'a> {
     pub config: &'a Config,
     pub old: &'a Lock,
     pub directory: Directory<'a>,
+    pub baseline: Baseline<'a>,
     pub options: &'a Options,
     pub fetch: &'a dyn Fetch,
     /// The digests settled in this run, by catalog name.
@@ -32,17 +34,14 @@ impl<'a> Context<'a> {
         options: &'a Options,
         fetch: &'a dyn Fetch,
     ) -> Self {
-        Self { config, old, directory, options, fetch, digests: Mutex::default() }
+        let baseline = Baseline::of_config(directory.inventory, old, config);
+        Self { config, old, directory, baseline, options, fetch, digests: Mutex::default() }
     }
 
     /// What fetching this config's bundles is likely to spend its time on.
     pub fn work(&self) -> Work {
         let is_local = |operator: &Operator| operator.location().is_some_and(|location| location.image().is_none());
         if self.config.operators.iter().all(is_local) { Work::Computing } else { Work::Pulling }
-    }
-
-    pub fn past(&self) -> Past<'a> {
-        Past { config: self.config, lock: self.old, inventory: self.directory.inventory }
     }
 
     /// Fails unless this run may make a choice that the lock does not hold. A choice `can_move` if making it again

@@ -3,23 +3,23 @@
 //! Choosing follows the lock. This compares with the directory, and so catches a lock that was lost, edited or merged.
 
 use super::context::Context;
+use super::directory::DirectoryRole;
 use super::load::Loaded;
 use super::needs::request_for;
-use super::previous::{self, DirectoryRole};
 use super::track::Track;
+use crate::baseline::Installed;
 use crate::bundle::Description;
 use crate::config::Operator;
 use crate::diagnostic::{Diagnostics, Id, Place, Result};
-use crate::inventory::Installed;
 use crate::k8s::image;
 use crate::lock::Entry;
 
 /// Checks the step from the directory to this bundle, and notes in its entry a step that a later run could not check.
 pub fn check(context: &Context, loaded: &mut Loaded, found: &mut Diagnostics) {
     let Loaded { operator, bundle, entry: Some(entry), has_moved } = loaded else { return };
-    let past = context.past();
-    let previous = past.of(Some(&operator.name), &entry.namespace, entry.package());
-    let before = entry.reference().map_or(previous.entry, |reference| past.of_reference(operator, reference));
+    let baseline = &context.baseline;
+    let previous = baseline.previous(Some(&operator.name), &entry.namespace, entry.package());
+    let before = entry.reference().map_or(previous.entry, |reference| baseline.of_reference(operator, reference));
     let unmoved = before.filter(|before| before.bundle.name == entry.bundle.name);
     let earlier =
         before.map(|before| &before.bundle.name).or(previous.installed.map(|(_, installed)| &installed.bundle));
@@ -37,7 +37,7 @@ pub fn check(context: &Context, loaded: &mut Loaded, found: &mut Diagnostics) {
         }
         return;
     }
-    let step = Step { context, operator, installed, from: previous::describe(installed, entry.package()) };
+    let step = Step { context, operator, installed, from: installed.describe(entry.package()) };
     let claims_edge =
         bundle.csv.edges.lead_from(bundle.offer.version.as_ref(), &installed.bundle, installed.semver().as_ref());
     match before {
@@ -112,8 +112,7 @@ impl Step<'_> {
 
     /// The lock had no entry. A catalog's choice started from the directory; a tag may have moved anywhere.
     fn check_unlocked(&self, entry: &Entry, found: &mut Diagnostics) {
-        let had_other_source =
-            self.context.old.entries.iter().any(|old| old.is_at(&self.installed.namespace, entry.package()));
+        let had_other_source = !self.context.old.at(&self.installed.namespace, entry.package()).is_empty();
         let Some(reference) = entry.reference().filter(|_| !had_other_source) else { return };
         if names_its_version(reference, entry) || self.context.options.updates(&self.operator.name, entry.package()) {
             return;
@@ -128,7 +127,7 @@ impl Step<'_> {
 
     /// Where the directory may have missed several moves that were each asked for, a path of edges will do.
     fn is_edge(&self, to: &Entry) -> Result<bool> {
-        let may_lag = self.context.directory.role == DirectoryRole::Other || self.installed.package.is_none();
+        let may_lag = self.context.directory.role == DirectoryRole::Other || self.installed.may_lag();
         let Some(listing) = to.listing() else {
             let is_forward = to.bundle.offer.version > self.from.offer.version;
             return Ok(

@@ -2,19 +2,24 @@
 //!
 //! A run can be given only part of what a lock serves: `--resources` is forgotten, or two overlays share the file.
 
+use std::collections::HashSet;
+
 use super::context::Context;
-use super::previous::DirectoryRole;
+use super::directory::DirectoryRole;
 use super::resolved::Resolved;
 use crate::lock::{Dependent, Entry, Lock, Provided};
 
+/// Each is a namespace and a package.
+type Places<'a> = HashSet<(&'a str, &'a str)>;
+
 /// `entries` and `provided` are those of this run, and `operators` has at least those that name their own bundle.
 pub fn lock(context: &Context, operators: &[Resolved], mut entries: Vec<Entry>, mut provided: Provided) -> Lock {
-    let is_replaced = |old: &Entry| {
-        entries.iter().any(|entry| entry.is_at(&old.namespace, old.package()))
-            || operators.iter().any(|own| old.is_at(&own.operator.namespace, &own.bundle.offer.package))
-    };
+    let of_entries = entries.iter().map(|entry| (entry.namespace.as_str(), entry.package()));
+    let of_operators = operators.iter().map(|own| (own.operator.namespace.as_str(), own.bundle.offer.package.as_str()));
+    let filled: Places = of_entries.chain(of_operators).collect();
+    let is_replaced = |old: &Entry| filled.contains(&(&old.namespace, old.package()));
     let unused: Vec<&Entry> = context.old.entries.iter().filter(|old| !is_replaced(old)).collect();
-    let kept = still_wanted(context, &unused, &entries, operators);
+    let kept = still_wanted(context, &unused, &filled);
 
     let prunes = context.directory.role == DirectoryRole::Target || updates_all(context);
     let mut catalogs = context.locked_catalogs();
@@ -39,22 +44,12 @@ fn updates_all(context: &Context) -> bool {
     context.options.update().is_some_and(|update| update.only.is_empty())
 }
 
-fn still_wanted<'a>(
-    context: &Context,
-    unused: &[&'a Entry],
-    entries: &[Entry],
-    operators: &[Resolved],
-) -> Vec<&'a Entry> {
-    let past = context.past();
-    let folder_of = |old: &Entry| {
-        let mut folders = past.inventory.operators();
-        folders.find(|(_, installed)| old.is_at(&installed.namespace, past.package_of(installed))).map(|(name, _)| name)
-    };
-    let has_moved = |folder: &str| context.config.operators.iter().any(|operator| operator.name == folder);
-    let is_over = |old: &Entry| match folder_of(old) {
+fn still_wanted<'a>(context: &Context, unused: &[&'a Entry], filled: &Places) -> Vec<&'a Entry> {
+    let baseline = &context.baseline;
+    let is_over = |old: &Entry| match baseline.at(&old.namespace, old.package()) {
         // The write takes this folder away, and the gate sees to it that that is meant.
         Some(_) if context.directory.role == DirectoryRole::Target => true,
-        Some(folder) => updates_all(context) && has_moved(folder),
+        Some((folder, _)) => updates_all(context) && baseline.is_kept(folder),
         None => updates_all(context),
     };
     if context.directory.role != DirectoryRole::Target && context.options.update().is_none() {
@@ -66,12 +61,8 @@ fn still_wanted<'a>(
     let is_gone = |dependent: &Dependent, kept: &[&Entry]| {
         let namespace = dependent.namespace();
         let package = dependent.package();
-        let is_seen = entries.iter().chain(unused.iter().copied()).any(|entry| entry.is_at(namespace, package))
-            || operators.iter().any(|own| own.operator.namespace == namespace && own.bundle.offer.package == package);
-        let is_in_directory = past
-            .inventory
-            .operators()
-            .any(|(_, installed)| installed.namespace == namespace && past.package_of(installed) == package);
+        let is_seen = filled.contains(&(namespace, package)) || !context.old.at(namespace, package).is_empty();
+        let is_in_directory = baseline.at(namespace, package).is_some();
         let is_local_and_over =
             if is_in_directory { context.directory.role == DirectoryRole::Target } else { updates_all(context) };
         (is_seen || is_local_and_over) && !kept.iter().any(|entry| entry.is_at(namespace, package))

@@ -34,7 +34,7 @@ pub fn named(context: &Context, operator: &Operator, location: &Location, found:
         let bundle = context.fetch.bundle(&Origin::Direct(location.clone()), found)?.bundle;
         return Some(Loaded { operator: operator.clone(), bundle, entry: None, has_moved: false });
     };
-    let locked = context.past().of_reference(operator, reference);
+    let locked = context.baseline.of_reference(operator, reference);
     let unasked = locked.filter(|entry| !context.options.updates(&operator.name, entry.package()));
     let kept = unasked.or_else(|| {
         let theirs = context.options.peer()?.lock.entries.iter().filter(|entry| entry.reference() == Some(reference));

@@ -59,7 +59,7 @@ pub fn describe(
         }
         moves.extend((is_asked || step.moves).then_some(step));
     }
-    let is_gone = |old: &&Entry| !lock.entries.iter().any(|entry| entry.is_at(&old.namespace, old.package()));
+    let is_gone = |old: &&Entry| lock.at(&old.namespace, old.package()).is_empty();
     for old in context.old.entries.iter().filter(is_gone) {
         let name = old.dependency_name().unwrap_or(old.package());
         let from = Some(old.bundle.version.clone());
@@ -94,8 +94,8 @@ impl Choices<'_> {
     /// From where to where it goes. If the lock was lost, the directory says where it was.
     fn step(&self, operator: &Operator, entry: &Entry, is_asked: bool) -> Move {
         let context = self.context;
-        let old = context.old.entries.iter().find(|old| old.is_at(&entry.namespace, entry.package()));
-        let installed = context.past().of(Some(&operator.name), &entry.namespace, entry.package()).installed;
+        let old = context.old.at(&entry.namespace, entry.package()).first();
+        let installed = context.baseline.previous(Some(&operator.name), &entry.namespace, entry.package()).installed;
         let before = old
             .map(|old| (&old.bundle.name, &old.bundle.version))
             .or(installed.map(|(_, installed)| (&installed.bundle, &installed.version)));

@@ -1,8 +1,8 @@
 //! The cluster that `update --from` follows.
 
+use crate::baseline::{Installed, Inventory};
 use crate::config::Catalog;
 use crate::diagnostic::listed;
-use crate::inventory::{Installed, Inventory};
 use crate::lock::{Entry, Lock};
 
 pub struct Peer {
@@ -28,7 +28,7 @@ impl Peer {
         }
         let Some(first) = all.first() else {
             let mut rendered = self.inventory.operators().map(|(_, installed)| installed);
-            let unlocked = rendered.find(|installed| installed.likely_package() == package);
+            let unlocked = rendered.find(|installed| installed.package == package);
             let held = |installed: &Installed| {
                 Refusal::Held(format!("{} has {}, but not in its lock", self.name, installed.version))
             };

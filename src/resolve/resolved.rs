@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::load::Loaded;
 use super::needs;
 use super::watch::{Inherited, Settled};
+use crate::baseline::{Baseline, Installed, Slot};
 use crate::bundle::{Bundle, Requirement};
 use crate::config::{Config, Operator};
 use crate::lock::{Entry, Provided};
@@ -41,6 +42,15 @@ impl Resolved {
 
     pub fn package(&self) -> &str {
         self.entry.as_ref().map_or(&self.bundle.offer.package, Entry::package)
+    }
+
+    pub fn slot(&self) -> Slot<'_> {
+        Slot { name: &self.operator.name, namespace: &self.operator.namespace, package: Some(self.package()) }
+    }
+
+    /// What the directory held of it. `baseline` is paired with the operators that this is one of.
+    pub fn installed_in<'a>(&self, baseline: &Baseline<'a>) -> Option<&'a Installed> {
+        Some(baseline.previous(Some(&self.operator.name), &self.operator.namespace, self.package()).installed?.1)
     }
 
     pub fn is_dependency(&self) -> bool {

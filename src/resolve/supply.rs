@@ -8,24 +8,22 @@ use super::catalog::Package;
 use super::choose::{relisted, unrecoverable, upgrades};
 use super::context::Context;
 use super::needs::{Need, request_for};
-use super::previous::{self, Previous};
 use super::promote::with_content_of;
 use super::track::Track;
 use super::watch::Inherited;
+use crate::baseline::{Installed, Previous};
 use crate::bundle::Requirement;
 use crate::config::Catalog;
 use crate::diagnostic::Result;
-use crate::inventory::Installed;
 use crate::lock::{Entry, Home};
 
 /// What is installed as a dependency, or is installed and no longer asked for, from a catalog that the config has.
 pub fn locked_dependencies(context: &Context) -> Vec<Choice> {
-    let past = context.past();
-    let is_installed = |entry: &Entry| {
-        past.inventory.operators().any(|(_, installed)| entry.is_at(&installed.namespace, past.package_of(installed)))
+    let baseline = &context.baseline;
+    let is_installed = |entry: &Entry| baseline.at(&entry.namespace, entry.package()).is_some();
+    let is_spare = |entry: &&Entry| {
+        entry.is_dependency() || (baseline.stray(entry.package()) == Some(entry) && is_installed(entry))
     };
-    let is_spare =
-        |entry: &&Entry| entry.is_dependency() || (past.stray(entry.package()) == Some(entry) && is_installed(entry));
     let choice =
         |entry: &Entry| Some(Choice { namespace: entry.namespace.clone(), candidate: context.candidate(entry)? });
     let choices = context.old.entries.iter().filter(is_spare).filter_map(choice);
@@ -85,7 +83,7 @@ impl<'a> Supply<'a> {
                 if !is_locked && !is_new {
                     let recovered = Shortlist::new(self.recover(home, catalog, name, package, previous)?);
                     if recovered.all().is_empty() {
-                        lost = previous.installed.map(|(_, installed)| previous::describe(installed, name));
+                        lost = previous.installed.map(|(_, installed)| installed.describe(name));
                     }
                     additions.extend(placed(home, recovered.meeting(&need.requirement)));
                 }
@@ -123,16 +121,17 @@ impl<'a> Supply<'a> {
     where
         'a: 'n,
     {
-        let past = self.context.past();
+        let baseline = &self.context.baseline;
         let is_serving = |(_, installed): &(&str, &'a Installed)| {
-            past.package_of(installed) == package && self.watches.serves(&installed.namespace, &need.namespace)
+            installed.package == package && self.watches.serves(&installed.namespace, &need.namespace)
         };
-        let serving = past.inventory.operators().filter(is_serving).map(|(_, installed)| installed.namespace.as_str());
+        let serving =
+            baseline.inventory.operators().filter(is_serving).map(|(_, installed)| installed.namespace.as_str());
         let home = serving.min_by_key(|home| *home != need.namespace).unwrap_or(&need.namespace);
-        let mut previous = past.of(None, home, package);
+        let mut previous = baseline.previous(None, home, package);
         if previous.installed.is_none() {
             let meets = |entry: &&Entry| need.requirement.is_met_by(&entry.bundle.offer);
-            previous.entry = previous.entry.or(past.stray(package).filter(meets));
+            previous.entry = previous.entry.or(baseline.stray(package).filter(meets));
         }
         (home, previous)
     }
@@ -147,7 +146,7 @@ impl<'a> Supply<'a> {
         previous: Previous,
     ) -> Result<Vec<Candidate>> {
         let context = self.context;
-        let described = previous.installed.map(|(_, installed)| previous::describe(installed, name));
+        let described = previous.installed.map(|(_, installed)| installed.describe(name));
         let Some(from) = previous.entry.map(|entry| &*entry.bundle).or(described.as_ref()) else {
             return Ok(Vec::new());
         };

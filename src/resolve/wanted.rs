@@ -34,8 +34,8 @@ impl Requested<'_> {
         // A failure is reported when the chosen bundle is fetched.
         let loaded = fetches.then(|| load::listed(context, &best, &mut Diagnostics::default())).flatten();
         let settled = Settled::of(self.operator, loaded.as_ref().map(|loaded| &loaded.bundle.csv));
-        match context.directory.inventory.operator(&self.operator.name) {
-            Some(installed) if loaded.is_none() && !settled.stated => {
+        match context.baseline.before(&self.operator.name) {
+            Some((_, installed)) if loaded.is_none() && !settled.stated => {
                 Settled { watch: installed.watch.clone(), ..settled }
             }
             _ => settled,
@@ -57,17 +57,16 @@ impl<'a> Wanted<'a> {
         let operators = context.config.operators.iter();
         let asked: Vec<_> = operators.filter_map(|operator| Some((operator, operator.request()?))).collect();
         let mut by_package: HashMap<&str, Vec<usize>> = HashMap::new();
+        let mut by_place = HashMap::new();
         for (position, (operator, request)) in asked.iter().enumerate() {
-            let same_package = by_package.entry(&request.package).or_default();
-            let mut earlier = same_package.iter().map(|position| asked[*position].0);
-            if let Some(first) = earlier.find(|other| other.namespace == operator.namespace) {
+            if let Some(first) = by_place.insert((&operator.namespace, &request.package), operator) {
                 let package = &request.package;
                 let namespace = &operator.namespace;
                 let message = format!("{} and {} both install {package} into {namespace}", first.name, operator.name);
                 let help = "a namespace holds one bundle of a package: move or remove one";
                 found.add(Id::InvalidConfig, request.place.clone(), message, help);
             }
-            same_package.push(position);
+            by_package.entry(&request.package).or_default().push(position);
         }
         let requests = parallel::reporting_of(context.work(), &asked, found, |(operator, request), found| {
             let candidates =

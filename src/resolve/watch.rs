@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::baseline::Inventory;
 use crate::bundle::{Csv, InstallMode};
 use crate::config::{Config, Operator, Watch};
 use crate::diagnostic::Place;
-use crate::inventory::Inventory;
 
 #[derive(Clone, Debug)]
 pub struct Settled {
@@ -67,7 +67,8 @@ impl Inherited {
             by_namespace.entry(operator.namespace.clone()).or_insert_with(|| Settled::of(operator, None));
         }
         let narrow = inventory.operators().filter(|(_, installed)| installed.watch != Watch::All);
-        let narrow = narrow.filter(|(name, _)| config.operators.iter().all(|operator| operator.name != *name));
+        let names: BTreeSet<&str> = config.operators.iter().map(|operator| operator.name.as_str()).collect();
+        let narrow = narrow.filter(|(name, _)| !names.contains(name));
         Self { by_namespace, narrow: narrow.map(|(_, installed)| installed.namespace.clone()).collect() }
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::grants::{self, Holder};
 use super::role_changes::Comparer;
 use super::{Class, Finding, Side, Subject, admission, permissions, workloads};
-use crate::inventory::Installed;
+use crate::baseline::Installed;
 use crate::k8s::rbac::{self, Access, Held};
 use crate::k8s::{Object, pod};
 use crate::layout::Folder;

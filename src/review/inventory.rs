@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::side::differences;
 use super::{Change, Class, Finding, Side, Subject};
-use crate::inventory::Installed;
+use crate::baseline::Installed;
 
 /// The bundle of each operator, or "" if its folder does not say.
 fn installed<'a>(side: &Side<'a>) -> BTreeMap<&'a str, &'a str> {
@@ -32,9 +32,8 @@ pub fn operators(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
 pub fn watches(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
     for (name, after) in new.rendered.inventory.operators() {
         let inventory = &old.rendered.inventory;
-        let is_renamed = |(_, before): &(&str, &Installed)| {
-            before.namespace == after.namespace && before.likely_package() == after.likely_package()
-        };
+        let is_renamed =
+            |(_, before): &(&str, &Installed)| before.namespace == after.namespace && before.package == after.package;
         let Some(before) = inventory.operator(name).or_else(|| Some(inventory.operators().find(is_renamed)?.1)) else {
             continue;
         };

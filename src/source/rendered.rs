@@ -5,10 +5,11 @@ use std::path::Path;
 use walkdir::WalkDir;
 
 use super::{disk, git};
+use crate::baseline::{Installed, Inventory};
 use crate::bundle::is_manifest;
 use crate::diagnostic::{Diagnostics, Place, Result};
-use crate::inventory::{Installed, Inventory};
 use crate::layout::{self, Folder, KUSTOMIZATION, is_kustomization};
+use crate::lock::Lock;
 use crate::output::{mark, record};
 use crate::parallel;
 use crate::render::Rendered;
@@ -89,7 +90,7 @@ fn files_on_disk(root: &Path, wanted: impl Fn(&str) -> bool) -> Result<Vec<File>
 }
 
 /// What the directory holds, reading no more of it than that takes. What cannot be read is for the plan to report.
-pub fn inventory(root: &Path) -> Inventory {
+pub fn inventory(root: &Path, lock: &Lock) -> Inventory {
     let read = |path: String| Some((path.clone(), disk::read(&root.join(path)).ok()?));
     let mut files: Vec<File> = read(KUSTOMIZATION.into()).into_iter().collect();
     let names = |folder: &Path| {
@@ -107,6 +108,7 @@ pub fn inventory(root: &Path) -> Inventory {
     let mut deployments: Vec<File> = paths.filter(|path| is_deployment(path)).filter_map(read).collect();
     deployments.sort();
     inventory.folders.extend(inventory_of(&deployments).folders);
+    inventory.migrate(lock);
     inventory
 }
 

@@ -1,8 +1,8 @@
 //! The steps that give operators back to OLM, from the objects that were saved.
 
 use super::{Action, Condition, Edit, Plan, takeover};
+use crate::baseline::Installed;
 use crate::diagnostic::{Id, Place, Result};
-use crate::inventory::Installed;
 use crate::k8s::Object;
 use crate::migrate::fields::Transfer;
 use crate::migrate::handover::{Handover, Standing};
