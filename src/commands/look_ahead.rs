@@ -2,10 +2,11 @@
 
 use serde::Serialize;
 
+use crate::baseline::Baseline;
 use crate::diagnostic::{Diagnostics, Id};
 use crate::pipeline::{Cluster, Selection};
 use crate::report;
-use crate::resolve::{self, Forecast, State};
+use crate::resolve::{self, Forecast, Resolved, State};
 
 #[derive(Serialize)]
 pub struct Line {
@@ -20,9 +21,10 @@ pub fn of(
     found: &mut Diagnostics,
 ) -> Vec<Line> {
     let mut forecasts = resolve::look_ahead(&cluster.config, &resolution.lock, &resolution.operators, &cluster.session);
+    let baseline = Baseline::new(inventory, resolution.operators.iter().map(Resolved::slot));
     for forecast in forecasts.iter_mut().filter(|forecast| forecast.state == State::Fine) {
-        if let Some(installed) =
-            inventory.operator(&forecast.name).filter(|installed| installed.version != forecast.version)
+        if let Some((_, installed)) =
+            baseline.before(&forecast.name).filter(|(_, installed)| installed.version != forecast.version)
         {
             forecast.state = State::Unchecked;
             forecast.message =

@@ -1,6 +1,9 @@
 //! `status`: which version of each operator each cluster has, going by the locks and the directories.
 
+use std::collections::HashSet;
+
 use super::outcome::Outcome;
+use crate::baseline::{Baseline, InFolder, Installed, Inventory, Pair, Slot};
 use crate::cli::{OneBundle, ReportFormat, Status};
 use crate::config::{Operator, Request, Source};
 use crate::diagnostic::{Diagnostics, Id, Severity, counted};
@@ -37,33 +40,13 @@ fn rows(cluster: &Cluster, found: &mut Diagnostics) -> Option<Vec<Row>> {
     found.retain(|fault| fault.severity == Severity::Error && !(is_piped && fault.id == Id::EmptyConfig));
     let mut rows: Vec<Row> =
         config.operators.iter().map(|operator| configured(cluster, operator, &lock, found)).collect();
+    let places: HashSet<_> = rows.iter().map(|row| (row.namespace.clone(), row.package.clone())).collect();
     for (name, entry) in lock.entries.iter().filter_map(|entry| Some((entry.dependency_name()?, entry))) {
-        if !rows.iter().any(|row| entry.is_at(&row.namespace, &row.package)) {
+        if !places.contains(&(entry.namespace.clone(), entry.package().into())) {
             rows.push(Row { name: name.into(), dependency: true, ..locked(entry) });
         }
     }
-    for (name, installed) in inventory.operators() {
-        if rows.iter().all(|row| row.name != name) {
-            let package = &installed.package;
-            let unlocked = || Row {
-                package: package.into(),
-                namespace: installed.namespace.clone(),
-                version: Some(installed.version.clone()),
-                ..Row::default()
-            };
-            let row = lock.find(&installed.namespace, package).map_or_else(unlocked, locked);
-            let notes = if is_piped { Vec::new() } else { vec!["not in the config".into()] };
-            rows.push(Row { name: name.into(), notes, ..row });
-        }
-    }
-    for row in &mut rows {
-        row.rendered = inventory.operator(&row.name).map(|installed| installed.version.clone());
-        match &row.rendered {
-            None => row.notes.push("not rendered".into()),
-            Some(rendered) if row.version.as_ref() != Some(rendered) => row.notes.push(format!("rendered {rendered}")),
-            Some(_) => {}
-        }
-    }
+    let mut rows = beside_directory(&rows, &inventory, &lock, is_piped);
     let under_olm = |package: &String| Row {
         name: package.clone(),
         package: package.clone(),
@@ -72,6 +55,37 @@ fn rows(cluster: &Cluster, found: &mut Diagnostics) -> Option<Vec<Row>> {
     };
     rows.extend(config.olm_packages.iter().map(under_olm));
     Some(rows.into_iter().map(|row| Row { cluster: cluster.name.clone(), ..row }).collect())
+}
+
+/// These rows with what is rendered of each, and a row for each operator that only the directory has.
+fn beside_directory(rows: &[Row], inventory: &Inventory, lock: &Lock, is_piped: bool) -> Vec<Row> {
+    let slots = rows.iter().map(|row| Slot { name: &row.name, namespace: &row.namespace, package: Some(&row.package) });
+    let baseline = Baseline::new(inventory, slots);
+    let only_rendered = |pair: &Pair<'_>| {
+        let Pair::Removed(name) = *pair else { return None };
+        let installed = inventory.operator(name)?;
+        let unlocked = || Row {
+            package: installed.package.clone(),
+            namespace: installed.namespace.clone(),
+            version: Some(installed.version.clone()),
+            ..Row::default()
+        };
+        let row = lock.find(&installed.namespace, &installed.package).map_or_else(unlocked, locked);
+        let notes = if is_piped { Vec::new() } else { vec!["not in the config".into()] };
+        Some(with_rendered(Row { name: name.into(), notes, ..row }, Some((name, installed))))
+    };
+    let configured = rows.iter().map(|row| with_rendered(row.clone(), baseline.before(&row.name)));
+    configured.chain(baseline.pairs.iter().filter_map(only_rendered)).collect()
+}
+
+fn with_rendered(mut row: Row, rendered: Option<InFolder>) -> Row {
+    let Some((folder, Installed { version, .. })) = rendered else {
+        row.notes.push("not rendered".into());
+        return row;
+    };
+    row.notes.extend((folder != row.name).then(|| format!("renamed from {folder}")));
+    row.notes.extend((row.version.as_ref() != Some(version)).then(|| format!("rendered {version}")));
+    Row { rendered: Some(version.clone()), ..row }
 }
 
 fn locked(entry: &Entry) -> Row {
@@ -93,9 +107,8 @@ fn configured(cluster: &Cluster, operator: &Operator, lock: &Lock, found: &mut D
             None => unlocked(&request.package),
         },
         Source::Bundle(location) if location.image().is_some() => {
-            let is_its =
-                |entry: &&Entry| entry.reference() == location.image() && entry.namespace == operator.namespace;
-            lock.entries.iter().find(is_its).map_or_else(|| unlocked(""), locked)
+            let entry = location.image().and_then(|image| lock.of_reference(&operator.namespace, image));
+            entry.map_or_else(|| unlocked(""), locked)
         }
         Source::Bundle(location) => {
             let mut faults = Diagnostics::default();

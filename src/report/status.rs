@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{JSON_VERSION, markdown, table};
 
 /// One operator in one cluster.
-#[derive(Default, Serialize)]
+#[derive(Clone, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Row {
     pub cluster: String,

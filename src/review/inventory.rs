@@ -1,42 +1,45 @@
 //! What runs: operators, their versions and what they watch.
 
-use std::collections::BTreeMap;
-
-use super::side::differences;
 use super::{Change, Class, Finding, Side, Subject};
-use crate::baseline::Installed;
+use crate::baseline::{Baseline, Pair};
 
-/// The bundle of each operator, or "" if its folder does not say.
-fn installed<'a>(side: &Side<'a>) -> BTreeMap<&'a str, &'a str> {
-    let folders = side.rendered.inventory.folders.iter();
-    folders
-        .map(|(name, installed)| (name.as_str(), installed.as_ref().map_or("", |installed| &installed.bundle)))
-        .collect()
+pub fn baseline<'a>(old: &Side<'a>, new: &Side<'a>) -> Baseline<'a> {
+    Baseline::between(&old.rendered.inventory, &new.rendered.inventory)
+}
+
+/// An operator's bundle, or "" if its folder does not say.
+fn bundle<'a>(side: &Side<'a>, name: &str) -> &'a str {
+    side.rendered.inventory.operator(name).map_or("", |installed| &installed.bundle)
 }
 
 pub fn operators(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
-    for (name, before, after) in differences(&installed(old), &installed(new)) {
-        let subject = Subject::Operator((*name).into());
-        findings.push(match (before, after) {
-            (Some(before), Some(after)) => {
-                Finding::new(Class::Version, subject, Change::Moves, format!("{before} -> {after}"))
+    let finding =
+        |class, name: &str, change, detail: &str| Finding::new(class, Subject::Operator(name.into()), change, detail);
+    for pair in baseline(old, new).pairs {
+        findings.extend(match pair {
+            Pair::Kept(_) => None,
+            Pair::Renamed { from, to } => {
+                let why = "its folder and its roles are replaced";
+                Some(finding(Class::Renamed, from, Change::IsRenamed, to).because(why))
             }
-            (Some(before), None) => Finding::new(Class::OperatorRemoved, subject, Change::IsUninstalled, *before),
-            (None, after) => {
-                Finding::new(Class::OperatorAdded, subject, Change::IsInstalled, after.copied().unwrap_or_default())
+            Pair::Added(name) => Some(finding(Class::OperatorAdded, name, Change::IsInstalled, bundle(new, name))),
+            Pair::Removed(name) => {
+                Some(finding(Class::OperatorRemoved, name, Change::IsUninstalled, bundle(old, name)))
             }
         });
+        let Some((former, name)) = pair.before().zip(pair.now()) else { continue };
+        let before = bundle(old, former);
+        let after = bundle(new, name);
+        if before != after {
+            findings.push(finding(Class::Version, name, Change::Moves, &format!("{before} -> {after}")));
+        }
     }
 }
 
 pub fn watches(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
+    let baseline = baseline(old, new);
     for (name, after) in new.rendered.inventory.operators() {
-        let inventory = &old.rendered.inventory;
-        let is_renamed =
-            |(_, before): &(&str, &Installed)| before.namespace == after.namespace && before.package == after.package;
-        let Some(before) = inventory.operator(name).or_else(|| Some(inventory.operators().find(is_renamed)?.1)) else {
-            continue;
-        };
+        let Some((_, before)) = baseline.before(name) else { continue };
         let had = before.watch.namespaces(&before.namespace);
         let has = after.watch.namespaces(&after.namespace);
         if had == has {

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::{Change, Finding, Hook, Side, Subject, hooks, permissions};
+use super::{Change, Finding, Hook, Side, Subject, hooks, inventory, permissions};
 use crate::k8s::rbac::{self, expand, is_aggregated};
 use crate::k8s::{Identity, Object};
 
@@ -70,8 +70,10 @@ pub fn assign(old: &Side, new: &Side, findings: &mut [Finding]) {
     }
     let before = Owners::new(old);
     let after = Owners::new(new);
+    let new_names: HashMap<&str, &str> = inventory::baseline(old, new).renames().collect();
     for finding in findings.iter_mut().filter(|finding| finding.operator.is_none()) {
         let sides = if finding.change == Change::Loses { [&before, &after] } else { [&after, &before] };
-        finding.operator = sides.into_iter().find_map(|owners| owners.of(finding)).map(String::from);
+        let owner = sides.into_iter().find_map(|owners| owners.of(finding));
+        finding.operator = owner.map(|name| new_names.get(name).copied().unwrap_or(name).into());
     }
 }

@@ -160,3 +160,16 @@ fn two_configs_that_init_made_do_not_share_a_directory() {
         .ok();
     project.run("render stage.yaml").fails("other-set");
 }
+
+#[test]
+fn status_diff_and_render_agree_on_what_a_renamed_operator_was() {
+    let project = Project::with(&Bundle::new("app", "1.0.0"), json!({"watch": "own"}));
+    project.render();
+    project.bundle("next", &Bundle::new("app", "2.0.0"));
+    project.operator("next", json!({"name": "heir", "namespace": "elsewhere", "watch": "all"}));
+    project.run("status").ok().says("renamed from op").says("rendered 1.0.0").never_says("not in the config");
+    let counts = &project.run("diff --format json --fail-on watch-scope").exits(1).json()["counts"];
+    assert_eq!([&counts["renamed"], &counts["version"], &counts["watch-scope"]], [1, 1, 1]);
+    project.run("diff --fail-on operator-removed").ok();
+    project.run("render --allow-removal op").ok().says("op is renamed to heir").says("heir changes its watch");
+}
