@@ -98,13 +98,14 @@ pub struct Classes(Vec<Class>);
 
 impl Classes {
     pub fn words() -> impl Iterator<Item = &'static str> {
-        Class::ALL.iter().filter(|class| class.needs_review()).map(|class| class.slug()).chain(["any"])
+        Class::ALL.iter().map(|class| class.slug()).chain(["review", "any"])
     }
 
     pub fn named(word: &str) -> Self {
         Self(match Class::named(word) {
             Some(Class::PermissionAdded) => vec![Class::PermissionAdded, Class::Escalation],
             Some(class) => vec![class],
+            None if word == "review" => Class::ALL.iter().copied().filter(|class| class.needs_review()).collect(),
             None => Class::ALL.into(),
         })
     }

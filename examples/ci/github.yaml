@@ -28,4 +28,4 @@ jobs:
       - name: Say what the change means
         env:
           BASE: ${{ github.event.pull_request.base.sha }}
-        run: olmrender diff --base "$BASE" --format markdown --fail-on escalation,operand-broken,crd-breaking,user-access-lost >> "$GITHUB_STEP_SUMMARY"
+        run: olmrender diff --base "$BASE" --format markdown --fail-on review >> "$GITHUB_STEP_SUMMARY"

@@ -13,4 +13,4 @@ operators:
     paths: [.cache/olmrender]
   script:
     - olmrender render --check --locked
-    - olmrender diff --base "$CI_MERGE_REQUEST_DIFF_BASE_SHA" --fail-on escalation,operand-broken,crd-breaking,user-access-lost
+    - olmrender diff --base "$CI_MERGE_REQUEST_DIFF_BASE_SHA" --fail-on review

@@ -25,7 +25,7 @@ pub struct Diff {
     /// List every finding in text, with nothing folded or cut
     #[arg(long)]
     pub all: bool,
-    /// Exit with 1 if there is a finding of one of these classes
+    /// Exit with 1 if there is a finding of one of these classes; `review` stands for all that need review
     #[arg(long, value_name = "CLASS", value_delimiter = ',')]
     #[arg(value_parser = PossibleValuesParser::new(Classes::words()).map(|word| Classes::named(&word)))]
     pub fail_on: Vec<Classes>,
