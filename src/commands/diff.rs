@@ -8,7 +8,7 @@ use crate::diagnostic::Diagnostics;
 use crate::pipeline::{Cluster, Fleet, Mode, lock_options};
 use crate::render::Rendered;
 use crate::report::review::{self as report, Extent};
-use crate::review::{Finding, Review};
+use crate::review::{Context, Finding, Review};
 use crate::source::rendered;
 
 pub fn run(arguments: &Diff) -> Outcome {
@@ -23,19 +23,18 @@ pub fn run(arguments: &Diff) -> Outcome {
         return Outcome::of(|found| {
             let before = read_old(arguments, new, found);
             let after = rendered::on_disk(new, found);
-            Some(print(&Review::new(&before?, &after?, &[]), arguments))
+            Some(print(vec![(String::new(), Review::new(&before?, &after?, None))], false, arguments))
         });
     }
     let fleet = Fleet::load(inputs, &OneBundle::default(), Mode::Review, None);
     let is_fleet = fleet.is_several();
-    let (mut reviews, found) = fleet.gather(|cluster, found| review(cluster, arguments, found));
+    let (reviews, found) = fleet.gather(|cluster, found| review(cluster, arguments, found));
     let outcome = Outcome { found, ..Outcome::default() };
     // A report that lacks a cluster would read as if nothing changed there.
     if outcome.found.failed() {
         return outcome;
     }
-    let review = if is_fleet { Review::of_fleet(reviews) } else { reviews.pop().unwrap_or_default().1 };
-    outcome.join(print(&review, arguments))
+    outcome.join(print(reviews, is_fleet, arguments))
 }
 
 fn read_old(arguments: &Diff, default: &Path, found: &mut Diagnostics) -> Option<Rendered> {
@@ -51,30 +50,33 @@ fn read_old(arguments: &Diff, default: &Path, found: &mut Diagnostics) -> Option
 fn review(cluster: &Cluster, arguments: &Diff, found: &mut Diagnostics) -> Option<Review> {
     let config = &cluster.config;
     let before = read_old(arguments, arguments.new.as_ref().unwrap_or(&config.output), found);
-    let after = if let Some(new) = &arguments.new {
-        rendered::on_disk(new, found)?
+    let (after, operators) = if let Some(new) = &arguments.new {
+        (rendered::on_disk(new, found)?, Vec::new())
     } else {
         let options = lock_options(&arguments.inputs, arguments.locked);
-        let mut fresh = cluster.build(&options, found)?.rendered;
-        rendered::add_unmarked(&mut fresh, arguments.old.as_deref().unwrap_or(&config.output), found);
-        fresh
+        let mut built = cluster.build(&options, found)?;
+        rendered::add_unmarked(&mut built.rendered, arguments.old.as_deref().unwrap_or(&config.output), found);
+        (built.rendered, built.resolution.operators)
     };
-    Some(Review::new(&before?, &after, &config.accepted))
+    Some(Review::new(&before?, &after, Some(Context { config, operators: &operators })))
 }
 
-fn print(review: &Review, arguments: &Diff) -> Outcome {
+/// `reviews` has each cluster's, by its name.
+fn print(mut reviews: Vec<(String, Review)>, is_fleet: bool, arguments: &Diff) -> Outcome {
     let extent = if arguments.all { Extent::All } else { Extent::Folded };
-    let mut outcome = match arguments.format {
-        ReportFormat::Text => Outcome { styled: true, ..Outcome::printing(report::text(review, extent)) },
-        ReportFormat::Markdown => report::markdown(review).map(Outcome::printing).into(),
-        ReportFormat::Json => Outcome::printing(report::json(review)),
-    };
     let fails =
         |finding: &&Finding| !finding.accepted && arguments.fail_on.iter().any(|asked| asked.contains(finding.class));
-    let failing: Vec<&Finding> = review.findings.iter().filter(fails).collect();
-    if !failing.is_empty() {
+    let failing: Vec<&Finding> = reviews.iter().flat_map(|(_, review)| &review.findings).filter(fails).collect();
+    let to_paste = (!failing.is_empty()).then(|| report::acceptances(&failing, extent));
+    let review = if is_fleet { Review::of_fleet(reviews) } else { reviews.pop().unwrap_or_default().1 };
+    let mut outcome = match arguments.format {
+        ReportFormat::Text => Outcome { styled: true, ..Outcome::printing(report::text(&review, extent)) },
+        ReportFormat::Markdown => report::markdown(&review).map(Outcome::printing).into(),
+        ReportFormat::Json => Outcome::printing(report::json(&review)),
+    };
+    if let Some(lines) = to_paste {
         outcome.status = Status::No;
-        outcome.notes = report::acceptances(&failing, extent);
+        outcome.notes = lines;
         if arguments.new.is_some() && arguments.inputs.configs.is_empty() {
             outcome.notes.push("With --new, `accept` is read only from a CONFIG that you name.".into());
         }

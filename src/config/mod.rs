@@ -1,5 +1,6 @@
 //! What one cluster should run. An OperatorSet and OLM's own objects are both read into this one model.
 
+mod accept;
 mod catalog;
 mod catalogs;
 mod certificates;
@@ -21,6 +22,7 @@ mod validate;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+pub use accept::{Acceptance, Covered, PLACEHOLDER};
 pub use catalog::Catalog;
 pub use certificates::Certificates;
 pub use document::{DEFAULT_NAME, Document, is_operator_set};
@@ -63,7 +65,7 @@ pub struct Config {
     /// Packages, and APIs as `resource.group`, that something else installs.
     pub provided: Vec<String>,
     pub ignored: Ignored,
-    pub accepted: Vec<Located<spec::Acceptance>>,
+    pub accepted: Vec<Located<Acceptance>>,
     pub defaults: spec::Defaults,
     pub operators: Vec<Operator>,
     /// The packages of the entries with `enabled: false`.
@@ -142,7 +144,7 @@ impl Config {
             groups: joined.groups,
             resources: input.others,
             server_settings: document.spec.catalog_server,
-            accepted: document.spec.accept,
+            accepted: accept::entries(&document.spec.accept, found),
             mirrors: Mirrors::new(&document.spec.mirrors),
             name: document.name,
             place: document.place,

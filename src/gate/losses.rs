@@ -13,7 +13,7 @@ pub fn guard(write: &Write, found: &mut Diagnostics) {
     for name in removals::uninstalled(write) {
         old.folders.remove(&Folder::operator(name));
     }
-    let findings = review::losses(&old, write.new);
+    let findings = review::losses(&old, write.new, None);
     let mut report = |owner: Option<&str>, diagnostic: Diagnostic| match owner {
         Some(operator) => found.about(operator, |found| found.push(diagnostic)),
         None => found.push(diagnostic),
@@ -32,7 +32,8 @@ pub fn guard(write: &Write, found: &mut Diagnostics) {
         breaking.entry(&finding.subject).or_default().push(finding);
     }
     for (crd, changes) in breaking {
-        let Finding { change, detail, why, operator, .. } = changes[0];
+        let worst = changes.iter().find(|finding| finding.loses_data()).unwrap_or(&changes[0]);
+        let Finding { change, detail, why, operator, .. } = worst;
         let change = change.words();
         let why = if why.is_empty() { String::new() } else { format!(": {why}") };
         let count = counted(changes.len(), "breaking change");

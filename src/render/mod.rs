@@ -72,7 +72,7 @@ const FROM_USER: &[Generator] = &[
     mirrors::apply,
 ];
 
-fn operator(install: &Install, reuse: &Reuse, found: &mut Diagnostics) -> Vec<Object> {
+pub fn operator(install: &Install, reuse: &Reuse, found: &mut Diagnostics) -> Vec<Object> {
     install.operator.reporting(found, |found| {
         let mut draft = Draft::new(found);
         reuse.begin(install.without_changes(), &mut draft, |install, draft| generate(FROM_BUNDLE, install, draft));

@@ -11,8 +11,7 @@ use super::markdown::{self, code};
 use super::wording::{objects_changed, other_changes, sentence, verdict};
 use super::{JSON_VERSION, inert, shortened};
 use crate::diagnostic::Result;
-use crate::review::{Finding, Review};
-use crate::yaml::{self, Node};
+use crate::review::{Finding, Review, accept_lines};
 
 const MAX_LINES: usize = 120;
 /// The verdict, the other changes and the closing note, and room for the entries that a failing `diff` prints.
@@ -93,21 +92,12 @@ pub fn json(review: &Review) -> String {
 
 /// The lines to paste into a config, with which these findings no longer fail `diff`.
 pub fn acceptances(failing: &[&Finding], extent: Extent) -> Vec<String> {
-    let most = if extent == Extent::All { usize::MAX } else { MAX_ENTRIES };
-    let quoted = |text: &str| yaml::escape_json_strings(Node::from(text).to_string());
-    let entry = |finding: &&Finding| {
-        let class = finding.class.slug();
-        let subject = quoted(&finding.subject.to_string());
-        let detail = quoted(&finding.detail);
-        format!("    - {{class: {class}, subject: {subject}, detail: {detail}, reason: say why this is safe}}")
-    };
-    let mut lines = vec![
-        "To let a finding pass once it is reviewed, add its entry under `spec` in the config:".into(),
-        "  accept:".into(),
-    ];
-    lines.extend(failing.iter().take(most).map(entry));
-    if failing.len() > most {
-        lines.push(format!("`--all` prints the other {} entries.", failing.len() - most));
+    let most = if extent == Extent::All { usize::MAX } else { 1 + MAX_ENTRIES };
+    let mut lines = accept_lines(failing.iter().copied());
+    if lines.len() > most {
+        let others = lines.split_off(most).len();
+        lines.push(format!("`--all` prints the other {others} entries."));
     }
+    lines.insert(0, "Once you have reviewed these, add this under `spec` in the config, with your own reason:".into());
     lines
 }

@@ -12,14 +12,29 @@ pub fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
         findings.extend(admitted(object).into_iter().filter(|finding| !before.contains(finding)));
     }
     for (_, before, after) in old.changed(new).filter(|(_, object, _)| object.is_namespace()) {
-        let [was, is] = [before, after].map(pod::enforced_level);
-        let strictness = |level: Option<&str>| LEVELS.iter().position(|known| Some(*known) == level);
-        if strictness(was) > strictness(is).max(Some(0)) {
-            let detail = format!("{} -> {}", was.unwrap_or_default(), is.unwrap_or("none"));
-            let finding = Finding::new(Class::Escalation, Subject::object(after), Change::LoosensPodSecurity, detail);
-            findings.push(finding.ranked(Harm::Medium).because("its pods are less confined"));
-        }
+        findings.extend(loosened(after, pod::enforced_level(before), pod::enforced_level(after)));
     }
+}
+
+/// A Namespace with no level is as loose as any.
+fn strictness(level: Option<&str>) -> usize {
+    LEVELS.iter().position(|known| Some(*known) == level).unwrap_or(0)
+}
+
+fn loosened(namespace: &Object, was: Option<&str>, is: Option<&str>) -> Option<Finding> {
+    let detail = format!("{} -> {}", was?, is.unwrap_or("none"));
+    let finding = Finding::new(Class::Escalation, Subject::object(namespace), Change::LoosensPodSecurity, detail);
+    (strictness(was) > strictness(is)).then(|| finding.ranked(Harm::Medium).because("its pods are less confined"))
+}
+
+/// Each finding that a review can have made of this object, and that is still true of it.
+pub fn standing(object: &Object) -> Vec<Finding> {
+    if !object.is_namespace() {
+        return admitted(object);
+    }
+    let now = strictness(pod::enforced_level(object));
+    let reached = LEVELS.map(Some).into_iter().chain([None]).filter(|level| strictness(*level) >= now);
+    reached.flat_map(|is| LEVELS.into_iter().filter_map(move |was| loosened(object, Some(was), is))).collect()
 }
 
 /// Whom an SCC admits by name, with no role, and what it lets them do.

@@ -82,7 +82,8 @@ impl Comparison<'_> {
                     (false, false) => Change::RemovesUnservedVersion,
                 };
                 let why = "the API server refuses this while the CRD's status.storedVersions lists it";
-                self.findings.push(self.finding(Harm::Critical, change, name).because(why));
+                let finding = self.finding(Harm::Critical, change, name).because(why);
+                self.findings.push(Finding { follows_milder: !version["served"].is_true(), ..finding });
                 continue;
             };
             if !version["served"].is_true() && !version["storage"].is_true() {
@@ -130,7 +131,10 @@ impl Comparison<'_> {
             match new["properties"].get(name).or(new.get("additionalProperties").filter(|values| values.is_map())) {
                 Some(twin) => self.schema(property, twin, &format!("{path}.{name}")),
                 None if is_header || new[PRESERVE].is_true() => {}
-                None => self.breaks(Harm::High, Change::RemovesField, format!("{path}.{name}")),
+                None => {
+                    let finding = self.finding(Harm::High, Change::RemovesField, format!("{path}.{name}"));
+                    self.findings.push(Finding { follows_milder: required.contains(name), ..finding });
+                }
             }
             self.is_status &= !is_top;
         }

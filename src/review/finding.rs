@@ -17,8 +17,13 @@ pub struct Finding {
     /// Users have committed this text in `accept` entries: it must not change.
     pub detail: String,
     /// The operator whose objects it is about. One about the user's own input has none.
-    #[serde(skip)]
     pub operator: Option<String>,
+    /// The move of that operator, if this finding comes with it and from no edit of the config.
+    #[serde(skip)]
+    pub step: Option<Step>,
+    /// Whether the old side shows that a milder change with this subject and detail may have come first.
+    #[serde(skip)]
+    pub follows_milder: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub permission: Option<Grant>,
     /// Why it was accepted.
@@ -29,6 +34,13 @@ pub struct Finding {
     pub clusters: Vec<String>,
 }
 
+/// From one version of an operator to another. An install comes from none.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Step {
+    pub from: Option<String>,
+    pub to: String,
+}
+
 /// The parts of a finding about permissions, for programs.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Grant {
@@ -36,6 +48,9 @@ pub struct Grant {
     pub target: String,
     /// `*` stands for cluster-wide.
     pub namespaces: Vec<String>,
+    /// The target's group and resource, unless it is a URL or a role.
+    #[serde(skip)]
+    pub api: Option<(String, String)>,
 }
 
 impl Finding {
@@ -49,10 +64,22 @@ impl Finding {
             why: "",
             detail: detail.into(),
             operator: None,
+            step: None,
+            follows_milder: false,
             permission: None,
             reason: None,
             clusters: Vec::new(),
         }
+    }
+
+    /// Whether stored objects can lose data by it, or can no longer be read.
+    pub fn loses_data(&self) -> bool {
+        use Change::{ChangesKind, ChangesScope, RemovesField, Retypes, StartsPruning, StopsServing};
+        use Change::{RemovesServedVersion, RemovesStoredVersion, RemovesUnservedVersion};
+        let loses_version =
+            matches!(self.change, RemovesServedVersion | RemovesStoredVersion | RemovesUnservedVersion | StopsServing);
+        let loses_fields = matches!(self.change, ChangesKind | ChangesScope | RemovesField | Retypes | StartsPruning);
+        self.class == Class::OrphanedConversion || (self.class == Class::CrdBreaking && (loses_version || loses_fields))
     }
 
     pub fn because(self, why: &'static str) -> Self {

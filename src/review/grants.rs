@@ -81,9 +81,26 @@ fn findings(
             verbs: verbs.into_iter().map(String::from).collect(),
             target: target.to_string(),
             namespaces: namespaces.into_iter().map(String::from).collect(),
+            api: match target {
+                Target::Resource { group, resource, .. } => Some((group.into(), resource.into())),
+                Target::Url(_) | Target::UnknownRole(_) => None,
+            },
         };
         let finding = Finding::new(class, subject.clone(), change, what + &scope).ranked(harm).because(why);
         findings.push(Finding { permission: Some(grant), ..finding });
     }
     findings
+}
+
+/// The permissions in the `detail` of an `accept` entry, which is stored as [`findings`] writes it.
+pub fn named_by(detail: &str) -> impl Iterator<Item = Permission<'_>> {
+    let (what, scopes) = match detail.rsplit_once(", in ") {
+        Some((what, namespaces)) => (what, namespaces.split(", ").map(Some).collect()),
+        None => (detail.trim_end_matches(", cluster-wide"), vec![None]),
+    };
+    let (verbs, target) = what.split_once(" on ").unwrap_or(("use", what));
+    let target = Target::parse(target);
+    scopes
+        .into_iter()
+        .flat_map(move |namespace| verbs.split(", ").map(move |verb| Permission { namespace, target, verb }))
 }

@@ -12,29 +12,41 @@ mod holdings;
 mod hooks;
 mod immutable;
 mod inventory;
+mod moves;
 mod operands;
 mod owners;
 mod permissions;
 mod removed;
 mod role_changes;
 mod side;
+mod standing;
 mod subject;
 mod workloads;
 
 use std::collections::BTreeMap;
 
+pub use accept::lines as accept_lines;
 pub use change::Change;
-pub use finding::{Finding, Grant};
+pub use finding::{Finding, Grant, Step};
 pub use holdings::{Holdings, holdings};
 pub use removed::{Departure, departures};
 use side::Side;
+pub use standing::{Standing, Truth};
 pub use subject::{Hook, Subject};
 
 pub use crate::class::{Class, Harm};
-use crate::config::Located;
-use crate::config::spec::Acceptance;
+use crate::config::Config;
 use crate::k8s::rbac;
 use crate::render::Rendered;
+use crate::resolve::Resolved;
+
+/// The config that the new side belongs to.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub config: &'a Config,
+    /// What the new side was rendered from. A directory that is read back has none.
+    pub operators: &'a [Resolved],
+}
 
 #[derive(Default)]
 pub struct Review {
@@ -62,28 +74,35 @@ const REVIEWERS: &[Reviewer] = &[
     hooks::review,
 ];
 
-fn run(reviewers: &[Reviewer], old: &Side, new: &Side, accepted: &[Located<Acceptance>]) -> Vec<Finding> {
+fn find(reviewers: &[Reviewer], old: &Side, new: &Side) -> Vec<Finding> {
     let mut findings = Vec::new();
     for reviewer in reviewers {
         reviewer(old, new, &mut findings);
     }
+    findings
+}
+
+/// What these reviewers find, in order, each with its operator, its cause and whether it is accepted.
+fn judge(reviewers: &[Reviewer], old: &Side, new: &Side, context: Option<Context>) -> Vec<Finding> {
+    let mut findings = find(reviewers, old, new);
     owners::assign(old, new, &mut findings);
-    accept::mark(&mut findings, accepted);
+    moves::assign(&mut findings, [old, new], context, |old, new| find(reviewers, old, new));
+    accept::mark(&mut findings, context.map_or(&[], |context| &context.config.accepted));
     findings.sort();
     findings.dedup();
     findings
 }
 
 /// The part of a review that `render` makes unasked, before it writes.
-pub fn losses(old: &Rendered, new: &Rendered) -> Vec<Finding> {
-    run(&[permissions::review, crds::review, conversions::review], &Side::new(old), &Side::new(new), &[])
+pub fn losses(old: &Rendered, new: &Rendered, context: Option<Context>) -> Vec<Finding> {
+    judge(&[permissions::review, crds::review, conversions::review], &Side::new(old), &Side::new(new), context)
 }
 
 impl Review {
-    pub fn new(old: &Rendered, new: &Rendered, accepted: &[Located<Acceptance>]) -> Self {
+    pub fn new(old: &Rendered, new: &Rendered, context: Option<Context>) -> Self {
         let old = Side::new(old);
         let new = Side::new(new);
-        let mut review = Self { findings: run(REVIEWERS, &old, &new, accepted), ..Self::default() };
+        let mut review = Self { findings: judge(REVIEWERS, &old, &new, context), ..Self::default() };
         let changed = old.changed(&new).map(|(identity, object, _)| (identity, object));
         for (identity, _) in old.only(&new).chain(new.only(&old)).chain(changed) {
             if identity.group != rbac::GROUP {
@@ -99,6 +118,8 @@ impl Review {
         let mut shared: BTreeMap<Finding, Vec<String>> = BTreeMap::new();
         for (cluster, review) in reviews {
             for finding in review.findings {
+                // Clusters that come from different versions still share a finding.
+                let finding = Finding { step: None, follows_milder: false, ..finding };
                 shared.entry(finding).or_default().push(cluster.clone());
             }
             for (kind, count) in review.objects_changed {

@@ -12,6 +12,7 @@ mod catalogs;
 mod check;
 mod cluster_state;
 mod config;
+mod consent;
 mod continuity;
 mod dependencies;
 mod diff;

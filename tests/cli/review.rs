@@ -1,5 +1,6 @@
 //! What makes `diff` fit to gate on: findings beyond RBAC, their ranking, folding, and `accept`.
 
+use crate::consent::printed;
 use crate::diff::{check, holding, pair};
 use crate::support::*;
 
@@ -155,7 +156,7 @@ fn accept_lets_one_finding_pass_and_keeps_the_gate() {
     project.render();
     project.bundle("bundle", &holding(&["get secrets"]));
     let failed = project.run("diff --fail-on escalation").exits(1);
-    let accept = documents(&failed.stderr[failed.stderr.find("  accept:").unwrap()..]).remove(0);
+    let accept = json!({"accept": printed(&failed)});
     let operators = json!({"operators": [{"name": "op", "bundle": "bundle", "namespace": "ops"}]});
     project.config(merged(operators.clone(), accept.clone()), &[]);
     project.run("diff --fail-on escalation").ok().says("(accepted: ").says("1 accepted");

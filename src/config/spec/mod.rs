@@ -99,16 +99,21 @@ pub struct Defaults {
     pub required_scc: Option<String>,
 }
 
-/// The first three are as `diff --format json` spells them.
-#[derive(Debug, Deserialize, JsonSchema)]
+/// One finding, as `diff --format json` spells it, or all that an operator's move to one version brings.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Acceptance {
-    pub class: Class,
-    pub subject: String,
-    #[serde(default)]
-    pub detail: String,
+    pub class: Option<Class>,
+    pub subject: Option<String>,
+    pub change: Option<String>,
+    pub detail: Option<String>,
+    pub operator: Option<String>,
+    /// The version that the operator moves to.
+    pub version: Option<Spelled>,
+    /// The version that it moves from. Default: any lower one.
+    pub from: Option<Spelled>,
     /// Why this is safe.
-    pub reason: String,
+    pub reason: Located<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema, clap::ValueEnum)]
