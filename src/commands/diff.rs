@@ -4,7 +4,9 @@ use std::path::Path;
 
 use super::outcome::{Outcome, Status};
 use crate::cli::{Diff, OneBundle, ReportFormat};
-use crate::diagnostic::Diagnostics;
+use crate::config::is_operator_set;
+use crate::diagnostic::{Diagnostic, Diagnostics, Id, Place, Result};
+use crate::k8s::Object;
 use crate::pipeline::{Cluster, Fleet, Mode, lock_options};
 use crate::render::Rendered;
 use crate::report::review::{self as report, Extent};
@@ -22,7 +24,7 @@ pub fn run(arguments: &Diff) -> Outcome {
     if let Some(new) = new.as_ref().filter(|_| inputs.configs.is_empty() && inputs.resources.is_empty()) {
         return Outcome::of(|found| {
             let before = read_old(arguments, new, found);
-            let after = rendered::on_disk(new, found);
+            let after = read_new(new, found);
             Some(print(vec![(String::new(), Review::new(&before?, &after?, None))], false, arguments))
         });
     }
@@ -39,19 +41,42 @@ pub fn run(arguments: &Diff) -> Outcome {
 
 fn read_old(arguments: &Diff, default: &Path, found: &mut Diagnostics) -> Option<Rendered> {
     let root = arguments.old.as_deref().unwrap_or(default);
-    match &arguments.base {
+    let old = match &arguments.base {
         Some(revision) => rendered::in_git(root, revision, found),
         // Before the first render, everything is new.
         None if arguments.old.is_none() && !root.exists() => Some(Rendered::default()),
         None => rendered::on_disk(root, found),
+    };
+    found.take(as_render(old?, root))
+}
+
+fn read_new(root: &Path, found: &mut Diagnostics) -> Option<Rendered> {
+    let new = rendered::on_disk(root, found)?;
+    let is_empty = new.objects().next().is_none();
+    found.take(if is_empty { Err(no_render(root, "no manifest")) } else { as_render(new, root) })
+}
+
+/// What a render is made from has no roles or pods of its own, so a review of it would find nothing.
+fn as_render(read: Rendered, root: &Path) -> Result<Rendered> {
+    let is_input = |object: &&Object| object.kind() == "ClusterServiceVersion" || is_operator_set(object);
+    let input = read.objects().find(is_input).filter(|_| read.inventory.owner.is_none());
+    match input.map(Object::identity) {
+        Some(input) => Err(no_render(root, &format!("the {input}"))),
+        None => Ok(read),
     }
+}
+
+fn no_render(root: &Path, contents: &str) -> Diagnostic {
+    let help =
+        "name a rendered directory; `olmrender render --bundle BUNDLE -n NAMESPACE -o DIR` makes one of a bundle";
+    Id::Usage.at(Place::default(), format!("{} is no render: it holds {contents}", root.display()), help)
 }
 
 fn review(cluster: &Cluster, arguments: &Diff, found: &mut Diagnostics) -> Option<Review> {
     let config = &cluster.config;
     let before = read_old(arguments, arguments.new.as_ref().unwrap_or(&config.output), found);
     let (after, operators) = if let Some(new) = &arguments.new {
-        (rendered::on_disk(new, found)?, Vec::new())
+        (read_new(new, found)?, Vec::new())
     } else {
         let options = lock_options(&arguments.inputs, arguments.locked);
         let mut built = cluster.build(&options, found)?;

@@ -173,3 +173,15 @@ fn every_printed_entry_is_in_use_while_it_is_true() {
         assert_eq!(undone.stdout.matches("[unused-accept]").count(), items(&accept).len(), "{}", undone.stdout);
     }
 }
+
+#[test]
+fn diff_refuses_a_folder_that_is_no_render() {
+    let project = rendered(&Bundle::app(), json!({}));
+    project.write("empty/notes.txt", "");
+    for sides in
+        ["--old bundle --new rendered", "--old rendered --new bundle", "--old empty --new empty", "--old bundle"]
+    {
+        project.run(&format!("diff {sides}")).fails("usage").says("olmrender render --bundle");
+    }
+    project.run("diff --old empty --new rendered").ok().says("op is installed");
+}
