@@ -55,7 +55,7 @@ fn moves<'a>(old: &Side, new: &Side<'a>, context: Option<Context>) -> BTreeMap<&
     let mut moves = BTreeMap::new();
     for (name, is) in new.rendered.inventory.operators().filter(|(_, is)| !is.version.is_empty()) {
         let was = old.rendered.inventory.operator(name);
-        if was.is_some_and(|was| was.version == is.version || was.likely_package() != is.likely_package()) {
+        if was.is_some_and(|was| was.version == is.version || !was.may_be_of(&is.package)) {
             continue;
         }
         let is_resettled = was.is_some_and(|was| {
