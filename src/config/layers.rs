@@ -19,7 +19,7 @@ pub struct Layer {
 const NEVER_INHERITED: [&str; 2] = ["output", "lock"];
 
 /// How the list at a path joins the one of a base. Any list that is not named here replaces it.
-const LISTS: [(&str, Joining); 16] = [
+const LISTS: [(&str, Joining); 17] = [
     ("spec.operators", Joining::MergeBy("name")),
     ("spec.catalogs", Joining::MergeBy("name")),
     ("spec.registries", Joining::MergeBy("host")),
@@ -34,6 +34,7 @@ const LISTS: [(&str, Joining); 16] = [
     ("spec.operators.exclude", Joining::Add),
     ("spec.operators.ignore", Joining::Add),
     ("spec.operators.patches", Joining::Add),
+    ("spec.operators.rbac.drop", Joining::Add),
     ("spec.provided", Joining::Add),
     ("spec.resources", Joining::Add),
 ];

@@ -248,3 +248,19 @@ fn a_blank_key_that_removes_a_bases_setting_is_named() {
         }
     }
 }
+
+#[test]
+fn what_a_base_drops_stays_dropped_unless_a_cluster_writes_null() {
+    let dropping =
+        |rules: Value| Value::from_iter([("name", json!("a")), ("rbac", Value::from_iter([("drop", rules)]))]);
+    let held = |own: Value| {
+        let base = merged(a(), dropping(json!([rule("get secrets")])));
+        let project = layered(json!({"operators": [base]}), json!({"operators": [dropping(own)]}));
+        project.bundle("shared/a", &Bundle::new("a", "1.0.0").rules("permissions", [rule("get secrets,nodes,pods")]));
+        let roles = json!(project.render().of_kind("ClusterRole")).to_string();
+        ["secrets", "nodes"].map(|resource| roles.contains(resource))
+    };
+    assert_eq!(held(json!([rule("get nodes")])), [false, false]);
+    assert_eq!(held(json!([])), [false, true]);
+    assert_eq!(held(Value::Null), [true, true]);
+}
