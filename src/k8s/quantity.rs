@@ -39,6 +39,11 @@ pub fn canonical(text: &str, precision: Precision) -> Option<String> {
     })
 }
 
+/// The amount in whole units, rounded up. `None` if this is no quantity, or a negative one.
+pub fn whole(text: &str) -> Option<u128> {
+    parse(text.strip_prefix('+').unwrap_or(text)).map(|(nanos, _)| nanos.div_ceil(NANOS))
+}
+
 /// Divides by `base` for as long as that is exact and there is a suffix. Returns the rest, and how often it did.
 fn reduce(mut amount: u128, base: u128, suffixes: usize) -> (u128, usize) {
     let mut steps = 0;

@@ -9,7 +9,7 @@ use super::{Draft, customize, gitops, prune_guards, templates};
 use crate::config::{Config, Platform, Server};
 use crate::diagnostic::{Diagnostic, Diagnostics, Id, Result};
 use crate::install::comes_with_cluster;
-use crate::k8s::{Object, image, names, pod};
+use crate::k8s::{Object, image, names, pod, quantity};
 use crate::yaml::{Node, map};
 
 const OPM_IMAGE: &str = "quay.io/operator-framework/opm:latest";
@@ -84,10 +84,10 @@ fn values(config: &Config, source: &Object, name: &str, digest: Option<&str>) ->
             "name the catalog's folder in the image",
         ));
     }
-    let memory_limit = memory.spelling().map(|quantity| {
+    let memory_limit = memory.spelling().map(|target| {
         let help = "write it as `300Mi`";
-        go_memory_limit(quantity).ok_or_else(|| {
-            Id::InvalidConfig.at(source.at(memory), format!("`{quantity}` is not an amount of memory"), help)
+        go_memory_limit(target).ok_or_else(|| {
+            Id::InvalidConfig.at(source.at(memory), format!("`{target}` is not an amount of memory"), help)
         })
     });
     let given = source.spec()["image"].str();
@@ -112,18 +112,12 @@ fn values(config: &Config, source: &Object, name: &str, digest: Option<&str>) ->
 }
 
 /// A quantity as `GOMEMLIMIT`, which knows only whole numbers of bytes and of binary units.
-fn go_memory_limit(quantity: &str) -> Option<String> {
-    let (amount, unit) = quantity.split_at(quantity.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(quantity.len()));
-    let value = amount.parse::<f64>().ok().filter(|value| *value > 0.0)?;
-    let power = |units: [&str; 5]| units.iter().zip(0..).find(|(known, _)| **known == unit).map(|(_, power)| power);
-    if let Some(power) = power(["", "Ki", "Mi", "Gi", "Ti"]) {
-        return Some(if value.fract() == 0.0 {
-            format!("{value}{unit}B")
-        } else {
-            format!("{:.0}B", value * 1024f64.powi(power))
-        });
-    }
-    power(["", "k", "M", "G", "T"]).map(|power| format!("{:.0}B", value * 1000f64.powi(power)))
+///
+/// OLM parity: a whole number of such units keeps its spelling.
+fn go_memory_limit(target: &str) -> Option<String> {
+    let bytes = quantity::whole(target).filter(|bytes| *bytes > 0)?;
+    let unit = target.trim_start_matches(|c: char| c.is_ascii_digit());
+    Some(if matches!(unit, "Ki" | "Mi" | "Gi" | "Ti") { format!("{target}B") } else { format!("{bytes}B") })
 }
 
 fn configure_pod(deployment: &mut Object, source: &Object) {
@@ -187,6 +181,11 @@ mod tests {
         {
             assert_eq!(super::go_memory_limit(quantity).unwrap(), limit);
         }
-        assert_eq!(super::go_memory_limit("lots"), None);
+        for quantity in ["3e8", "300E6", "0.3e9", "300000000000m"] {
+            assert_eq!(super::go_memory_limit(quantity).unwrap(), "300000000B");
+        }
+        for quantity in ["lots", "0", "-1Mi"] {
+            assert_eq!(super::go_memory_limit(quantity), None);
+        }
     }
 }
