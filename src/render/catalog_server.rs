@@ -12,8 +12,9 @@ use crate::install::comes_with_cluster;
 use crate::k8s::{Object, image, names, pod, quantity};
 use crate::yaml::{Node, map};
 
-const OPM_IMAGE: &str = "quay.io/operator-framework/opm:latest";
-const UTIL_IMAGE: &str = "quay.io/operator-framework/olm:latest";
+/// Differs from OLM: it takes `latest`, so what runs can change with no commit. This opm is the one in this OLM.
+const OPM_IMAGE: &str = "quay.io/operator-framework/opm:v1.73.0";
+const UTIL_IMAGE: &str = "quay.io/operator-framework/olm:v0.46.0";
 /// What a registered CatalogSource keeps. OLM pulls bundles with its `secrets`.
 const KEPT_FIELDS: [&str; 6] = ["description", "displayName", "icon", "priority", "publisher", "secrets"];
 
@@ -93,7 +94,8 @@ fn values(config: &Config, source: &Object, name: &str, digest: Option<&str>) ->
     let given = source.spec()["image"].str();
     let image = digest.map_or_else(|| given.into(), |digest| image::pinned(given, digest));
     let opm_image = settings.opm_image.as_deref().unwrap_or(OPM_IMAGE);
-    let pull_policy = |image: &str| if image::digest(image).is_some() { "IfNotPresent" } else { "Always" };
+    let is_fixed = |image: &str| image == OPM_IMAGE || image::digest(image).is_some();
+    let pull_policy = |image: &str| if is_fixed(image) { "IfNotPresent" } else { "Always" };
     Ok(map! {
         "name" => name,
         "namespace" => source.namespace(),

@@ -41,5 +41,6 @@ mod released;
 mod reporting;
 mod resolver;
 mod review;
+mod safe_defaults;
 mod tighten;
 mod webhooks;
