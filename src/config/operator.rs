@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::certificates::Certificates;
 use super::located::Located;
+use super::proxy::PROXY_VARIABLES;
 use super::spec::{Access, Defaults, DroppedRule, Patch, Target};
 use crate::diagnostic::{Diagnostics, Place, listed};
 use crate::version::Range;
@@ -30,6 +31,8 @@ pub struct Operator {
 pub struct Settings {
     /// Each is a Subscription's `config`. They apply in order.
     pub configs: Vec<Node>,
+    /// OLM parity: a `config` of the operator's own that sets any one of the proxy's variables takes charge of them all.
+    pub has_own_proxy: bool,
     pub create_namespace: Option<bool>,
     pub image_pull_secrets: Option<Vec<String>>,
     pub required_scc: Option<String>,
@@ -96,8 +99,13 @@ pub enum Watch {
 }
 
 impl Settings {
+    pub fn sets_variable(&self, name: &str) -> bool {
+        self.configs.iter().flat_map(|config| config["env"].items()).any(|variable| variable["name"].str() == name)
+    }
+
     /// Puts the set's defaults under these settings. An empty list of the operator's own declines the default.
     pub fn add_defaults(&mut self, defaults: &Defaults) {
+        self.has_own_proxy = PROXY_VARIABLES.iter().any(|name| self.sets_variable(name));
         if let Some(mut config) = defaults.config.clone() {
             let own = &self.configs;
             config.retain(|key, _| !own.iter().any(|own| own[key].is_list() && own[key].is_empty()));

@@ -1,7 +1,6 @@
 //! The user's settings for the operator's pods.
 
 use super::Draft;
-use crate::config::PROXY_VARIABLES;
 use crate::install::Install;
 use crate::k8s::Object;
 use crate::k8s::pod::{self, REQUIRED_SCC};
@@ -16,13 +15,14 @@ pub fn subscription_config(install: &Install, draft: &mut Draft) {
     }
 }
 
-/// OLM parity: a `config` that sets any one of the three variables takes charge of them all.
+/// A variable of the set's `defaults` replaces only its namesake.
 pub fn proxy(install: &Install, draft: &mut Draft) {
-    let mut own = install.operator.settings.configs.iter().flat_map(|config| config["env"].items());
-    if own.any(|variable| PROXY_VARIABLES.contains(&variable["name"].str())) {
+    let settings = &install.operator.settings;
+    if settings.has_own_proxy {
         return;
     }
-    let variables = install.proxy.variables.iter().map(|(name, value)| map! { "name" => *name, "value" => value });
+    let unset = install.proxy.variables.iter().filter(|(name, _)| !settings.sets_variable(name));
+    let variables = unset.map(|(name, value)| map! { "name" => *name, "value" => value });
     let config = map! { "env" => Node::list(variables) };
     draft.each_deployment(install, |deployment| configure(deployment, &config));
 }
