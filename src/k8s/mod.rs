@@ -1,6 +1,7 @@
 //! What we know about Kubernetes itself: objects, their fields, names, RBAC and patches.
 
 pub mod admission;
+pub mod certificate;
 pub mod conform;
 pub mod crd;
 pub mod image;

@@ -7,6 +7,7 @@ use super::{certificate, changes, effects};
 use crate::baseline::Installed;
 use crate::bundle::Csv;
 use crate::diagnostic::{Diagnostics, Id, Place, listed};
+use crate::k8s::certificate::decode;
 use crate::k8s::rbac::{Permission, Permissions, expand};
 use crate::k8s::{Object, pod};
 use crate::render::Rendered;
@@ -87,7 +88,10 @@ fn distrust(running: &Running, service: &str, objects: &[&Object]) -> Option<Str
     let needed = certificate::authorities(running, service);
     let trusts = |client: &Object| {
         let bundles = certificate::bundles_for(client, running.namespace(), service);
-        bundles.into_iter().map(certificate::decode).all(|trusted| needed.iter().all(|ca| trusted.contains(ca)))
+        bundles
+            .into_iter()
+            .map(|bundle| decode(bundle.str()))
+            .all(|trusted| needed.iter().all(|ca| trusted.contains(ca)))
     };
     let client = objects.iter().find(|client| !trusts(client))?;
     Some(format!(

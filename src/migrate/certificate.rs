@@ -2,19 +2,11 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use pem::{EncodeConfig, LineEnding, Pem};
-use x509_cert::Certificate;
-use x509_cert::der::Decode;
 
 use super::running::Running;
 use crate::k8s::Object;
+use crate::k8s::certificate::{Expiry, decode};
 use crate::yaml::Node;
-
-/// The certificates in base64 of PEM. Whatever else is there, such as a key, is left behind.
-pub fn decode(bundle: &Node) -> Vec<Pem> {
-    let text = BASE64_STANDARD.decode(bundle.str()).unwrap_or_default();
-    let blocks = pem::parse_many(text).unwrap_or_default();
-    blocks.into_iter().filter(|block| block.tag() == "CERTIFICATE").collect()
-}
 
 /// The `caBundle` of each webhook, conversion or APIService of this object that calls the Service.
 pub fn bundles_for<'a>(client: &'a Object, namespace: &str, service: &str) -> Vec<&'a Node> {
@@ -35,7 +27,7 @@ pub fn authorities(running: &Running, service: &str) -> Vec<Pem> {
     // The key is misnamed: it holds the CA's certificate.
     let of_secret =
         running.live.find(&running.certificate_secret(service)).map(|secret| &secret.body["data"]["olmCAKey"]);
-    distinct(trusted.chain(of_secret).flat_map(decode))
+    distinct(trusted.chain(of_secret).flat_map(|bundle| decode(bundle.str())))
 }
 
 fn distinct(certificates: impl Iterator<Item = Pem>) -> Vec<Pem> {
@@ -62,8 +54,6 @@ pub fn bundle(running: &Running) -> String {
 pub fn expiry(running: &Running) -> Option<String> {
     let secrets = running.certificate_secrets();
     let served = secrets.iter().filter_map(|secret| running.live.find(secret));
-    let all = served.flat_map(|secret| decode(&secret.body["data"]["tls.crt"])).chain(all_authorities(running));
-    let parsed = all.filter_map(|block| Certificate::from_der(block.contents()).ok());
-    let ends = parsed.map(|certificate| certificate.tbs_certificate().validity().not_after.to_date_time());
-    ends.min().map(|end| end.to_string())
+    let all = served.flat_map(|secret| decode(secret.body["data"]["tls.crt"].str())).chain(all_authorities(running));
+    all.filter_map(|certificate| Expiry::of(&certificate)).min().map(|end| end.to_string())
 }
