@@ -1,5 +1,6 @@
 //! Rules about what a cluster will do with a render. Each has a file of its own, and a line in [`RULES`].
 
+mod ca_expiry;
 mod cluster;
 mod cluster_scoped_permission;
 mod console_plugin;
@@ -81,6 +82,7 @@ const RULES: &[(Depth, Rule)] = &[
     (Basic, Rule::Object(unmirrored_image::check)),
     (Basic, Rule::Set(invalid_operand::check)),
     (Basic, Rule::Set(needs_olm::check_input)),
+    (Thorough, Rule::Operator(ca_expiry::check)),
     (Thorough, Rule::Operator(cluster_scoped_permission::check)),
     (Thorough, Rule::Operator(console_plugin::check)),
     (Thorough, Rule::Operator(contested_field::check)),

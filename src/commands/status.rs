@@ -7,6 +7,7 @@ use crate::baseline::{Baseline, InFolder, Installed, Inventory, Pair, Slot};
 use crate::cli::{OneBundle, ReportFormat, Status};
 use crate::config::{Operator, Request, Source};
 use crate::diagnostic::{Diagnostics, Id, Severity, counted};
+use crate::k8s::certificate::Expiry;
 use crate::lock::{Entry, Lock};
 use crate::pipeline::{Cluster, Fleet, Mode};
 use crate::report::status::{Matrix, Row};
@@ -43,7 +44,8 @@ fn rows(cluster: &Cluster, found: &mut Diagnostics) -> Option<Vec<Row>> {
     let places: HashSet<_> = rows.iter().map(|row| (row.namespace.clone(), row.package.clone())).collect();
     for (name, entry) in lock.entries.iter().filter_map(|entry| Some((entry.dependency_name()?, entry))) {
         if !places.contains(&(entry.namespace.clone(), entry.package().into())) {
-            rows.push(Row { name: name.into(), dependency: true, ..locked(entry) });
+            let ca_expires = config.certificates.expiry().map(Expiry::date);
+            rows.push(Row { name: name.into(), dependency: true, ca_expires, ..locked(entry) });
         }
     }
     let mut rows = beside_directory(&rows, &inventory, &lock, is_piped);
@@ -123,7 +125,9 @@ fn configured(cluster: &Cluster, operator: &Operator, lock: &Lock, found: &mut D
             })
         }
     };
-    Row { name: operator.name.clone(), namespace: operator.namespace.clone(), ..row }
+    let certificates = operator.settings.certificates.as_ref().unwrap_or(&cluster.config.certificates);
+    let ca_expires = certificates.expiry().map(Expiry::date);
+    Row { name: operator.name.clone(), namespace: operator.namespace.clone(), ca_expires, ..row }
 }
 
 /// What the config asks for that the lock does not have yet.

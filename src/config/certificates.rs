@@ -5,6 +5,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use super::located::Located;
 use super::spec::{self, IssuerRef, Platform, Provider};
 use crate::diagnostic::{Diagnostics, Result};
+use crate::k8s::certificate::Expiry;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Certificates {
@@ -18,6 +19,14 @@ pub enum Certificates {
 }
 
 impl Certificates {
+    /// When the CA ends, if nothing renews it.
+    pub fn expiry(&self) -> Option<Expiry> {
+        match self {
+            Self::Manual { ca_bundle } => Expiry::of_bundle(ca_bundle),
+            Self::CertManager(_) | Self::ServiceCa => None,
+        }
+    }
+
     pub fn new(stated: Option<&Located<spec::Certificates>>, platform: Platform, found: &mut Diagnostics) -> Self {
         let unstated = Located::default();
         let stated = stated.unwrap_or(&unstated);

@@ -22,6 +22,8 @@ pub struct Row {
     /// The digest of the bundle's files.
     pub content: Option<String>,
     pub dependency: bool,
+    /// The day on which the CA of the `manual` provider ends, as `2031-04-09`.
+    pub ca_expires: Option<String>,
     /// What is amiss or unusual, for people.
     pub notes: Vec<String>,
     /// Whether another cluster has this operator otherwise, or lacks it.
@@ -62,32 +64,34 @@ impl Matrix {
     }
 
     /// The first line is the header.
-    fn lines(&self, [first, last]: [&str; 2]) -> Vec<Vec<String>> {
+    fn lines(&self, [first, expiry, last]: [&str; 3]) -> Vec<Vec<String>> {
         let cell = |row: &&Row| {
             let version = row.version.as_deref().unwrap_or("?");
             if row.notes.is_empty() { version.into() } else { format!("{version} ({})", row.notes.join("; ")) }
         };
-        let mut lines = vec![[vec![first.into()], self.clusters.clone(), vec![last.into()]].concat()];
+        let has_expiry = self.rows.iter().any(|row| row.ca_expires.is_some());
+        let line = |name: &str, cells: Vec<String>, expiry: &str, mark: &str| {
+            let expiry = has_expiry.then(|| expiry.into());
+            let mark = (self.clusters.len() > 1).then(|| mark.into());
+            [name.into()].into_iter().chain(cells).chain(expiry).chain(mark).collect()
+        };
+        let mut lines = vec![line(first, self.clusters.clone(), expiry, last)];
         for operator in self.rows.chunk_by(|a, b| a.name == b.name) {
             let by_cluster: BTreeMap<&String, &Row> = operator.iter().map(|row| (&row.cluster, row)).collect();
             let cells = self.clusters.iter().map(|name| by_cluster.get(name).map_or("-".into(), cell)).collect();
+            let earliest = operator.iter().filter_map(|row| row.ca_expires.as_deref()).min();
             let mark = if operator[0].differs { "*" } else { "" };
-            lines.push([vec![operator[0].name.clone()], cells, vec![mark.into()]].concat());
-        }
-        if self.clusters.len() == 1 {
-            for line in &mut lines {
-                line.truncate(2);
-            }
+            lines.push(line(&operator[0].name, cells, earliest.unwrap_or("-"), mark));
         }
         lines
     }
 
     pub fn text(&self) -> String {
-        table(self.lines(["OPERATOR", "DIFFERS"]))
+        table(self.lines(["OPERATOR", "CA EXPIRES", "DIFFERS"]))
     }
 
     pub fn markdown(&self) -> String {
-        markdown::table(&self.lines(["Operator", "Differs"]))
+        markdown::table(&self.lines(["Operator", "CA expires", "Differs"]))
     }
 
     pub fn json(&self) -> String {
