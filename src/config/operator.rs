@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::certificates::Certificates;
 use super::located::Located;
+use super::olm::prune_guard::PruneGuard;
 use super::proxy::PROXY_VARIABLES;
 use super::spec::{Access, Defaults, DroppedRule, Patch, Target};
 use crate::diagnostic::{Diagnostics, Place, listed};
@@ -41,6 +42,8 @@ pub struct Settings {
     pub certificates: Option<Certificates>,
     /// The Argo CD sync wave of its Subscription.
     pub sync_wave: Option<String>,
+    /// Those of its Subscription.
+    pub prune_guards: BTreeSet<PruneGuard>,
     pub access: Access,
     pub dropped: Vec<Located<DroppedRule>>,
     pub exclude: Vec<Located<Target>>,

@@ -1,12 +1,12 @@
-//! Protects CRDs and Namespaces from pruning, which would delete everything in them.
+//! Protects CRDs and Namespaces from pruning, which would delete everything in them, and whatever else the user has
+//! protected as one of OLM's objects.
 
+use std::collections::BTreeSet;
+
+use crate::config::{COMPARE_OPTIONS, FLUX_PRUNE, PruneGuard, SYNC_OPTIONS};
 use crate::diagnostic::{Diagnostics, Id, Place};
 use crate::k8s::Object;
 use crate::yaml::Node;
-
-const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
-const COMPARE_OPTIONS: &str = "argocd.argoproj.io/compare-options";
-const FLUX_PRUNE: &str = "kustomize.toolkit.fluxcd.io/prune";
 
 /// One option in an annotation that lists options.
 #[derive(Clone, Copy)]
@@ -76,6 +76,19 @@ pub fn guard_input(object: &mut Object, found: &mut Diagnostics) {
         }
     }
     set(object, |guard| guard.stated(&stated).is_some_and(|option| option != guard.option));
+}
+
+/// Gives an object the guards of what it was made from. An option that it names stays as it is.
+pub fn inherit(object: &mut Object, inherited: &BTreeSet<PruneGuard>) {
+    if !guards(object).is_empty() {
+        return;
+    }
+    for PruneGuard { annotation, option } in inherited.iter().copied() {
+        if (Guard { annotation, option, protects: true }).stated(object).is_none() {
+            let all = options(object, annotation).chain([option]).collect::<Vec<_>>().join(",");
+            object.annotate(annotation, &all);
+        }
+    }
 }
 
 /// Puts back what `patch` took from `before` in passing. Only naming an option turns it off.

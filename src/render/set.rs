@@ -7,7 +7,7 @@ use super::gitops::{self, Author};
 use super::{Draft, Reuse, catalog_server, groups, namespaces, prune_guards};
 use crate::baseline::{Baseline, Inventory};
 use crate::bundle::Gvk;
-use crate::config::Config;
+use crate::config::{Config, PruneGuard};
 use crate::diagnostic::{Diagnostics, Id};
 use crate::install::Install;
 use crate::k8s::{Identity, Object, SYNC_WAVE, schema, stored};
@@ -87,13 +87,19 @@ pub fn render(
         rendered.made_by.insert(install.name().into(), objects.iter().map(Object::identity).collect());
         set.add(&Folder::operator(install.name()), objects, found);
     }
+    // Copies of a shared object must be alike when they meet, so this comes after.
+    for install in installs {
+        set.protect(&rendered.made_by[install.name()], &install.operator.settings.prune_guards);
+    }
     let mut waves: BTreeMap<Folder, &str> = installs
         .iter()
         .filter_map(|install| Some((Folder::operator(install.name()), install.operator.settings.sync_wave.as_deref()?)))
         .collect();
     for (server, objects) in config.servers.iter().zip(catalog_server::all(config, digests, found)) {
         let folder = Folder::CatalogServer(server.source.name().into());
+        let made: Vec<Identity> = objects.iter().map(Object::identity).collect();
         set.add(&folder, objects, found);
+        set.protect(&made, &PruneGuard::all_of(&server.source));
         waves.extend(server.source.annotations()[SYNC_WAVE].text().map(|wave| (folder, wave)));
     }
     warn_of_late_shared_objects(installs, &rendered, &set, found);
@@ -102,6 +108,7 @@ pub fn render(
         groups::roles(group, installs, &mut draft);
         rendered.group_roles.insert(group.namespace.clone(), draft.objects.keys().cloned().collect());
         set.add(&Folder::Shared, draft.finish(), found);
+        set.protect(&rendered.group_roles[&group.namespace], &group.prune_guards);
     }
 
     // An operator keeps its folder even when all of its objects are shared: losing the folder means uninstalling.
@@ -151,6 +158,14 @@ struct Placed {
 }
 
 impl Set<'_> {
+    fn protect(&mut self, identities: &[Identity], guards: &BTreeSet<PruneGuard>) {
+        for identity in identities.iter().filter(|_| !guards.is_empty()) {
+            if let Some(placed) = self.objects.get_mut(identity) {
+                prune_guards::inherit(&mut placed.object, guards);
+            }
+        }
+    }
+
     fn add(&mut self, producer: &Folder, objects: Vec<Object>, found: &mut Diagnostics) {
         for object in objects {
             let folder = if object.is_namespace() { Folder::Namespaces } else { producer.clone() };

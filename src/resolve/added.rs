@@ -51,10 +51,11 @@ fn operator(
     operator.settings.add_defaults(&config.defaults);
     // Whether the namespace is ours to create is for the operator that is there already to say.
     operator.settings.create_namespace = neighbour.map(|_| false);
-    // It must be there no later than the operators that it is added for.
+    // It must be there no later than the operators that it is added for, and stay for as long.
     let dependents = needed_by.iter().map(Dependent::namespace);
     let namespaces: BTreeSet<&str> = dependents.chain([namespace.as_str()]).collect();
     let served = config.operators.iter().filter(|other| namespaces.contains(other.namespace.as_str()));
+    operator.settings.prune_guards = served.clone().flat_map(|other| &other.settings.prune_guards).copied().collect();
     let waves = served.map(|other| &other.settings.sync_wave);
     let earliest = waves.min_by_key(|wave| wave.as_ref().and_then(|wave| wave.parse::<i64>().ok()).unwrap_or(0));
     operator.settings.sync_wave = earliest.cloned().flatten();

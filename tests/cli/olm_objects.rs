@@ -218,3 +218,27 @@ fn a_mistyped_header_does_not_pass_through() {
             .fails("invalid-object");
     }
 }
+
+#[test]
+fn a_prune_guard_goes_to_all_that_its_object_becomes() {
+    const ARGO: &str = "argocd.argoproj.io/sync-options";
+    const FLUX: &str = "kustomize.toolkit.fluxcd.io/prune";
+    let shared = rbac("ClusterRole", "common", json!({"rules": [rule("get pods")]}));
+    let bundles = [Bundle::app().needs_package("db", ">=1.0.0").ships(shared.clone()), Bundle::new("db", "1.0.0")];
+    let catalog = Catalog::of(bundles.into_iter().chain([Bundle::new("free", "1.0.0").ships(shared)]));
+    let guards =
+        json!({"metadata": {"annotations": {ARGO: "Replace=true, Prune=confirm"}, "labels": {FLUX: "disabled"}}});
+    let source = olm("CatalogSource", "shelves/shelf", json!({"sourceType": "grpc", "image": "images.example/c:1"}));
+    let guarded =
+        [subscription("ops/app", json!({})), group(json!({})), source].map(|object| merged(object, guards.clone()));
+    let input = [&guarded[..], &[subscription("operators/free", json!({"name": "free"}))]].concat();
+    let project = Project::new();
+    project.write_all("catalog", catalog.files(None)).config(spec(json!({})), &input);
+    let objects = project.run("render -o - --offline --deny-warnings").ok().objects();
+    assert!(objects.has("Deployment ops/db") && objects.has("ClusterRole common"));
+    for (key, object) in objects.0.iter().filter(|(_, object)| object["kind"] != "Namespace") {
+        let annotations = &object["metadata"]["annotations"];
+        let expected = if key.contains("free") { ["", ""] } else { ["Prune=confirm", "disabled"] };
+        assert_eq!([text(&annotations[ARGO]), text(&annotations[FLUX])], expected, "{key}");
+    }
+}

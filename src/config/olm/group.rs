@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::ineffective;
 use super::input::Input;
+use super::prune_guard::PruneGuard;
 use crate::config::located::Located;
 use crate::config::names::check_namespace;
 use crate::config::operator::{Operator, Policy, Watch};
@@ -25,6 +26,7 @@ pub struct Group {
     pub kept_for_olm: bool,
     /// Whether its operators may get dependencies from the global catalogs.
     pub sees_global_catalogs: bool,
+    pub prune_guards: BTreeSet<PruneGuard>,
 }
 
 /// Gives each operator its group's watch, and returns the groups in use.
@@ -88,6 +90,7 @@ pub fn join_groups(
             place: object.place.clone(),
             kept_for_olm,
             sees_global_catalogs: object.annotations()[NO_GLOBAL_CATALOGS].str() != "true",
+            prune_guards: PruneGuard::all_of(object),
         });
     }
     groups

@@ -17,12 +17,9 @@ struct Field {
     help: &'static str,
 }
 
-const INSTALLS: &[&str] = &["Subscription", "ClusterExtension"];
 const NO_CAP: &str =
     "caps the rights that an install may grant, and that cap is gone: the bundle gets all that it asks for";
 const REVIEW_RIGHTS: &str = "review what the operator may do, then remove the field or ignore this";
-const NOT_COPIED: &str = "is not copied to the operator's objects, so a sync can prune them";
-const PATCH_IT: &str = "add it to those objects with `patches`, and remove it here";
 
 fn is_set(value: &Node) -> bool {
     !value.is_empty()
@@ -100,26 +97,6 @@ const FIELDS: &[Field] = &[
         id: Id::IgnoredSetting,
         message: "has no effect: the image does not follow the cluster's version",
         help: "change `spec.image` when you upgrade the cluster, and remove the annotation",
-    },
-    Field {
-        kinds: INSTALLS,
-        path: &["metadata", "annotations", "argocd.argoproj.io/sync-options"],
-        matters: |value| {
-            ["Prune=", "Delete="]
-                .iter()
-                .any(|option| value.str().contains(option) && !value.str().contains(&format!("{option}true")))
-        },
-        id: Id::IgnoredSetting,
-        message: NOT_COPIED,
-        help: PATCH_IT,
-    },
-    Field {
-        kinds: INSTALLS,
-        path: &["metadata", "annotations", "kustomize.toolkit.fluxcd.io/prune"],
-        matters: |value| value.str() == "disabled",
-        id: Id::IgnoredSetting,
-        message: NOT_COPIED,
-        help: PATCH_IT,
     },
 ];
 

@@ -3,6 +3,7 @@
 mod group;
 mod ineffective;
 mod input;
+pub mod prune_guard;
 mod subscription;
 
 pub use group::{Group, join_groups};

@@ -1,6 +1,7 @@
 //! A Subscription or a ClusterExtension as an operator.
 
 use super::ineffective;
+use super::prune_guard::PruneGuard;
 use crate::config::catalog::{self, Audience, Catalog};
 use crate::config::located::Located;
 use crate::config::names::check_namespace;
@@ -67,6 +68,7 @@ pub fn operator(
     operator.watch = watch;
     operator.is_subscription = is_subscription;
     operator.settings.sync_wave = object.annotations()[SYNC_WAVE].text().map(String::from);
+    operator.settings.prune_guards = PruneGuard::all_of(object);
     ineffective::warn(object, found);
     operator.settings.configs.push(config.clone());
     Some(operator)
