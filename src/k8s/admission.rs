@@ -67,6 +67,18 @@ pub fn webhooks(object: &Object) -> &[Node] {
     if is_configuration(object) { object.body["webhooks"].items() } else { &[] }
 }
 
+/// Where the API server calls out for this object: each has a `service` or a `url`, and a `caBundle`.
+pub fn client_configs(object: &Object) -> Vec<&Node> {
+    match object.kind() {
+        "CustomResourceDefinition" => Some(object.spec().path(&["conversion", "webhook", "clientConfig"]))
+            .filter(|config| config.is_map())
+            .into_iter()
+            .collect(),
+        "APIService" => vec![object.spec()],
+        _ => webhooks(object).iter().map(|webhook| &webhook["clientConfig"]).collect(),
+    }
+}
+
 /// Whether a write is refused while nothing serves this webhook.
 pub fn fails_closed(webhook: &Node) -> bool {
     webhook["failurePolicy"].str() != "Ignore"

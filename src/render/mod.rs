@@ -12,6 +12,7 @@ mod gitops;
 mod groups;
 mod mirrors;
 mod namespaces;
+mod own_services;
 mod pod_config;
 mod prune_guards;
 mod reuse;
@@ -51,6 +52,7 @@ const FROM_BUNDLE: &[Generator] = &[
     serving::services,
     webhooks::webhooks,
     webhooks::api_services,
+    own_services::redirect,
     gitops::guards,
 ];
 

@@ -115,3 +115,44 @@ fn webhooks_that_olm_refuses_are_refused() {
             .fails("invalid-webhook");
     }
 }
+
+/// A bundle with a CRD of two versions, whose conversion the CSV does not declare.
+fn converted_by(service: &str) -> Bundle {
+    let config = json!({"service": {"name": service, "namespace": "vendor"}});
+    let conversion =
+        json!({"strategy": "Webhook", "webhook": {"clientConfig": config, "conversionReviewVersions": ["v1"]}});
+    let annotations = json!({"cert-manager.io/inject-ca-from": "vendor/serving"});
+    let mut crd = crd("Widget", &json!({"type": "object"}));
+    let older = merged(crd["spec"]["versions"][0].clone(), json!({"name": "v1beta1", "storage": false}));
+    crd["spec"]["versions"].as_array_mut().unwrap().push(older);
+    Bundle::app()
+        .owns_crd(merged(crd, json!({"metadata": {"annotations": annotations}, "spec": {"conversion": conversion}})))
+}
+
+#[test]
+fn a_shipped_call_to_its_own_service_follows_it_to_the_install_namespace() {
+    let hosts = json!({"spec": {"secretName": "serving", "dnsNames": ["convert.vendor.svc"]}});
+    let certificate = object("cert-manager.io/v1", "Certificate", "serving", hosts);
+    let shipped = converted_by("convert").ships(object("v1", "Service", "convert", json!({}))).ships(certificate);
+    let generated = converted_by("app-service").webhook(json!({}));
+    for (bundle, certificate, host) in
+        [(shipped, "ops/serving", "convert.ops.svc"), (generated, "ops/app-service-cert", "app-service.ops.svc")]
+    {
+        let project = Project::with(&bundle, json!({}));
+        project.run("render").warns("corrected-field").never_says("foreign-service").never_says("orphaned-reference");
+        let objects = project.render();
+        let crd = objects.of_kind("CustomResourceDefinition")[0];
+        assert_eq!(crd["spec"]["conversion"]["webhook"]["clientConfig"]["service"]["namespace"], "ops");
+        assert_eq!(crd["metadata"]["annotations"]["cert-manager.io/inject-ca-from"], certificate);
+        assert!(items(&objects.get(&format!("Certificate {certificate}"))["spec"]["dnsNames"]).contains(&json!(host)));
+    }
+}
+
+#[test]
+fn a_shipped_call_to_a_service_that_nothing_makes_is_told() {
+    Project::with(&converted_by("convert"), json!({})).run("render").warns("foreign-service").says("vendor/convert");
+    Project::with(&converted_by("convert"), json!({"namespace": "vendor"}))
+        .run("render")
+        .ok()
+        .never_says("foreign-service");
+}
