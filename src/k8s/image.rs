@@ -22,6 +22,29 @@ pub fn is_host(part: &str) -> bool {
     is_name && port.map_or(name.contains('.') || name == "localhost", |port| port.parse::<u16>().is_ok())
 }
 
+/// Whether a kubelet can parse this. The registry client's parser knows too, but takes longer to start than a render does.
+pub fn is_reference(image: &str) -> bool {
+    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+    let is_folder = |part: &str| {
+        let is_joint = |joint: &str| matches!(joint, "." | "_" | "__") || joint.bytes().all(|byte| byte == b'-');
+        part.starts_with(is_plain) && part.ends_with(is_plain) && part.split(is_plain).all(is_joint)
+    };
+    let is_tag = |tag: &str| {
+        let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
+        tag.len() <= 128 && tag.starts_with(is_word) && tag.chars().all(|c| is_word(c) || ".-".contains(c))
+    };
+    let is_digest = |digest: &str| {
+        let (algorithm, sum) = digest.split_once(':').unwrap_or_default();
+        matches!((algorithm, sum.len()), ("sha256", 64) | ("sha384", 96) | ("sha512", 128))
+            && sum.chars().all(|c| is_plain(c) && c.is_ascii_hexdigit())
+    };
+    let name = repository(image);
+    let tag = image[name.len()..].split('@').next().and_then(|rest| rest.strip_prefix(':'));
+    let in_registry = name.split_once('/').filter(|(host, _)| is_host(host) || host.starts_with('['));
+    let path = in_registry.map_or(name, |(_, path)| path);
+    path.len() <= 255 && path.split('/').all(is_folder) && tag.is_none_or(is_tag) && digest(image).is_none_or(is_digest)
+}
+
 /// `image` with the registry that a container runtime would assume.
 pub fn qualified(image: &str) -> String {
     match image.split_once('/') {
@@ -63,6 +86,19 @@ pub fn best_rule<'a, R>(image: &str, rules: &'a [R], source: impl Fn(&R) -> &str
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn references_are_those_of_the_grammar() {
+        let pinned = format!("Example.com:5000/a__b/c--d:V_1.0@sha256:{}", "0f".repeat(32));
+        for image in ["busybox", "localhost/a:1", "[::1]:5000/a", "registry:5000/a.b", &pinned] {
+            assert!(is_reference(image), "{image}");
+        }
+        for image in
+            ["a:", "a:1 ", "a:1:2", "a:1+b", "a//b", "a..b", "example.com/A", "a@sha256:0f", "https://example.com/a"]
+        {
+            assert!(!is_reference(image), "{image}");
+        }
+    }
 
     #[test]
     fn a_port_is_not_a_tag() {

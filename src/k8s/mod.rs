@@ -17,6 +17,7 @@ pub mod rbac;
 pub mod schema;
 pub mod selector;
 pub mod stored;
+pub mod workload;
 
 pub use object::{Identity, Object, flatten};
 

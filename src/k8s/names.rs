@@ -23,6 +23,22 @@ pub fn is_subdomain(name: &str) -> bool {
     name.len() <= MAX_SUBDOMAIN && name.split('.').all(is_word)
 }
 
+/// The name of a container's port.
+pub fn is_port(name: &str) -> bool {
+    name.len() <= 15 && is_word(name) && !name.contains("--") && name.contains(|c: char| c.is_ascii_lowercase())
+}
+
+pub fn is_label_value(text: &str) -> bool {
+    let is_plain = |c: char| c.is_ascii_alphanumeric();
+    let has_plain_ends = text.is_empty() || (text.starts_with(is_plain) && text.ends_with(is_plain));
+    text.len() <= MAX_LABEL && has_plain_ends && text.chars().all(|c| is_plain(c) || "-_.".contains(c))
+}
+
+pub fn is_label_key(key: &str) -> bool {
+    let (prefix, name) = key.split_once('/').map_or((None, key), |(prefix, name)| (Some(prefix), name));
+    prefix.is_none_or(is_subdomain) && !name.is_empty() && is_label_value(name)
+}
+
 /// The label closest to `text`.
 pub fn slug(text: &str) -> String {
     let dashed = text.to_ascii_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "-");

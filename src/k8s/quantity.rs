@@ -44,6 +44,11 @@ pub fn whole(text: &str) -> Option<u128> {
     parse(text.strip_prefix('+').unwrap_or(text)).map(|(nanos, _)| nanos.div_ceil(NANOS))
 }
 
+/// The amount in billionths, to compare two by. `None` if it is negative or no quantity.
+pub fn nanos(text: &str) -> Option<u128> {
+    parse(text).map(|(nanos, _)| nanos)
+}
+
 /// Divides by `base` for as long as that is exact and there is a suffix. Returns the rest, and how often it did.
 fn reduce(mut amount: u128, base: u128, suffixes: usize) -> (u128, usize) {
     let mut steps = 0;

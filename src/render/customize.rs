@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use regex::Regex;
 
-use super::{Draft, prune_guards};
+use super::{Draft, prune_guards, runnable};
 use crate::config::Located;
 use crate::config::spec::{Patch, Target};
 use crate::diagnostic::{Diagnostics, Id, Place, Result, listed};
 use crate::install::Install;
 use crate::k8s::conform::{Mode, conform};
 use crate::k8s::schema::Shape;
-use crate::k8s::{Identity, Object, patch, pod, selector};
+use crate::k8s::{Identity, Object, patch};
 use crate::yaml::{self, Node};
 
 pub fn exclude(install: &Install, draft: &mut Draft) {
@@ -65,28 +65,13 @@ pub fn apply(entry: &Located<Patch>, draft: &mut Draft) -> Result<()> {
                     fault.help,
                 ));
             }
-            if let Some(fault) = broken_pod(&object) {
-                return Err(invalid(fault));
-            }
+            runnable::blame(&before, &object, place, draft);
             if let Some(other) = draft.objects.insert(object.identity(), object) {
                 return Err(invalid(format!("it renames {identity} to {}, which exists", other.identity())));
             }
         }
     }
     Ok(())
-}
-
-/// The two slips that a merge turns into a workload which the API server refuses.
-fn broken_pod(object: &Object) -> Option<String> {
-    let template = pod::template(object)?;
-    if let Some(container) = pod::containers(template).find(|container| container["image"].is_empty()) {
-        let names = listed(
-            pod::containers(template).filter(|other| !other["image"].is_empty()).map(|other| other["name"].str()),
-        );
-        return Some(format!("it leaves the container {} with no image; the others are: {names}", container["name"]));
-    }
-    let selects = selector::matches(&object.spec()["selector"], &template["metadata"]["labels"]);
-    (!selects).then(|| "it leaves a selector that does not match the pod's labels".into())
 }
 
 fn select(target: &Target, draft: &Draft, place: Place) -> Result<Vec<Identity>> {

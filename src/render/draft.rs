@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{deployments, templates};
+use super::{deployments, runnable, templates};
 use crate::bundle::advice;
 use crate::diagnostic::{Diagnostics, Id, Place};
 use crate::install::Install;
@@ -11,12 +11,14 @@ use crate::yaml::Node;
 
 pub struct Draft<'a> {
     pub objects: BTreeMap<Identity, Object>,
+    /// The patch that brought each fault of a workload.
+    pub broken_by: BTreeMap<(Identity, String), Place>,
     pub found: &'a mut Diagnostics,
 }
 
 impl<'a> Draft<'a> {
     pub fn new(found: &'a mut Diagnostics) -> Self {
-        Self { objects: BTreeMap::new(), found }
+        Self { objects: BTreeMap::new(), broken_by: BTreeMap::new(), found }
     }
 
     /// The object of a template, to be changed before it is added.
@@ -42,6 +44,7 @@ impl<'a> Draft<'a> {
 
     /// The objects in apply order, each as the API server will store it.
     pub fn finish(mut self) -> Vec<Object> {
+        runnable::check(&mut self);
         for object in self.objects.values_mut() {
             deployments::spell_out_strategy(object);
             stored::normalize(object);

@@ -8,6 +8,7 @@ use crate::install::Install;
 use crate::k8s::Object;
 use crate::yaml::Node;
 
+pub const FLUX_SUBSTITUTE: &str = "kustomize.toolkit.fluxcd.io/substitute";
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// Annotations, by prefix, that would make a tool skip, reorder or delete the object.
@@ -119,7 +120,7 @@ pub fn guards(_: &Install, draft: &mut Draft) {
         prune_guards::guard(object);
         let (head, tail) = object.head_and_tail();
         if head.any_text(&substitutable) || substitutable(tail) {
-            object.annotate("kustomize.toolkit.fluxcd.io/substitute", "disabled");
+            object.annotate(FLUX_SUBSTITUTE, "disabled");
         }
     }
 }

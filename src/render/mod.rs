@@ -17,6 +17,7 @@ mod pod_config;
 mod prune_guards;
 mod reuse;
 mod roles;
+mod runnable;
 mod serving;
 mod set;
 mod shipped;

@@ -128,7 +128,9 @@ fn immutable_field() {
     let bound =
         |role| Bundle::app().ships(rbac("RoleBinding", "b", json!({"roleRef": {"kind": "ClusterRole", "name": role}})));
     let spec = |patch| bound("view").with("/spec/install/spec/deployments/0/spec", patch);
-    let hits = [bound("edit"), spec(json!({"selector": {"matchLabels": {"tier": "a"}}}))];
+    let tier = json!({"tier": "a"});
+    let hits =
+        [bound("edit"), spec(json!({"selector": {"matchLabels": tier}, "template": {"metadata": {"labels": tier}}}))];
     check(
         "immutable-field",
         &bound("view"),

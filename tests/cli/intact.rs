@@ -127,11 +127,11 @@ fn a_name_that_no_api_server_takes_is_reported() {
         object("v1", "Secret", "Ops/a", json!({})),
     ];
     for object in refused {
-        with_input(json!({}), &[object]).run("render").warns("invalid-name");
+        with_input(json!({}), &[object]).run("render").fails("invalid-name");
     }
     with_input(json!({"config": {"volumes": [{"name": "my.volume", "emptyDir": {}}]}}), &[])
         .run("render")
-        .warns("invalid-name");
+        .fails("invalid-name");
     let taken = [rbac("ClusterRole", "Team:Admin", json!({})), object("v1", "ConfigMap", "ops/${NAME}", json!({}))];
     with_input(json!({}), &taken).run("render --deny-warnings").ok();
 }

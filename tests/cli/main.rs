@@ -44,3 +44,4 @@ mod review;
 mod safe_defaults;
 mod tighten;
 mod webhooks;
+mod workloads;

@@ -147,7 +147,7 @@ fn file_names_are_safe_and_distinct_on_any_system() {
     let bundle = names.iter().fold(Bundle::app(), |bundle, name| {
         bundle.ships(rbac("ClusterRole", "x", json!({"metadata": {"name": name}})))
     });
-    let project = Project::with(&bundle, json!({}));
+    let project = Project::with(&bundle, json!({"ignore": ["invalid-name"]}));
     assert_eq!(project.render().of_kind("ClusterRole").len(), names.len() + 1);
     for name in files(project.path("rendered/op")).keys().filter(|name| *name != "Kustomization") {
         assert!(

@@ -88,8 +88,8 @@ fn each_part_of_affinity_replaces_or_erases_its_twin() {
 
 #[test]
 fn config_leaves_init_containers_alone_and_mirrors_do_not() {
-    let bundle =
-        Bundle::app().pod(json!({"initContainers": [{"name": "init", "image": "images.example/init@sha256:abc"}]}));
+    let init = |registry| json!([{"name": "init", "image": format!("{registry}/init@sha256:{}", "a".repeat(64))}]);
+    let bundle = Bundle::app().pod(json!({"initContainers": init("images.example")}));
     let operator =
         json!({"name": "op", "bundle": "bundle", "namespace": "ops", "config": {"env": [{"name": "A", "value": "b"}]}});
     let project = Project::with(&bundle, json!({}));
@@ -99,10 +99,7 @@ fn config_leaves_init_containers_alone_and_mirrors_do_not() {
             &[],
         )
         .render();
-    assert_eq!(
-        objects.pod("ops/app")["spec"]["initContainers"],
-        json!([{"name": "init", "image": "mirror.example/all/init@sha256:abc"}])
-    );
+    assert_eq!(objects.pod("ops/app")["spec"]["initContainers"], init("mirror.example/all"));
 }
 
 #[test]

@@ -18,6 +18,7 @@ mod registries;
 mod sequences;
 mod tables;
 mod tightened;
+mod workloads;
 
 use on_samples::{Applied, Samples};
 use support::{fixture, json};

@@ -3,6 +3,7 @@
 #![allow(dead_code, unused_imports)]
 
 mod api;
+pub mod broken;
 mod bundle;
 mod catalog;
 pub mod cluster;
