@@ -30,7 +30,7 @@ pub use layers::{Layer, bases};
 pub use located::Located;
 pub use mirrors::Mirrors;
 pub use olm::Group;
-pub use olm::prune_guard::{COMPARE_OPTIONS, FLUX_PRUNE, PruneGuard, SYNC_OPTIONS};
+pub use olm::prune_guard::{COMPARE_OPTIONS, FLUX_PRUNE, PruneGuard};
 pub use operator::{Location, Operator, Policy, Request, Settings, Source, Watch};
 pub use proxy::{PROXY_VARIABLES, Proxy};
 pub use pulls::{Pulls, Route};

@@ -7,6 +7,7 @@ pub mod crd;
 pub mod image;
 pub mod image_text;
 pub mod image_uses;
+pub mod immutable;
 pub mod names;
 mod object;
 pub mod patch;
@@ -23,3 +24,12 @@ pub use object::{Identity, Object, flatten};
 
 /// The annotation by which Argo CD orders a sync.
 pub const SYNC_WAVE: &str = "argocd.argoproj.io/sync-wave";
+/// The annotation that lists Argo CD's options for an object.
+pub const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
+
+/// Annotations, by prefix, that ask a controller to fill in `caBundle`.
+pub const CA_INJECTORS: [&str; 3] = [
+    "cert-manager.io/inject-",
+    "service.alpha.openshift.io/inject-cabundle",
+    "service.beta.openshift.io/inject-cabundle",
+];

@@ -131,6 +131,10 @@ impl Object {
         self.api_version().split_once('/').map_or("", |(group, _)| group)
     }
 
+    pub fn version(&self) -> &str {
+        self.api_version().rsplit('/').next().unwrap_or_default()
+    }
+
     pub fn kind(&self) -> &str {
         self.body["kind"].str()
     }
@@ -141,6 +145,32 @@ impl Object {
 
     pub fn is_crd(&self) -> bool {
         self.is("apiextensions.k8s.io", "CustomResourceDefinition")
+    }
+
+    /// Of a CRD.
+    pub fn has_conversion_webhook(&self) -> bool {
+        self.spec()["conversion"]["strategy"].str() == "Webhook"
+    }
+
+    /// Of a CRD with a conversion webhook.
+    pub fn conversion_service(&self) -> Identity {
+        let service = self.spec().path(&["conversion", "webhook", "clientConfig", "service"]);
+        Identity::new("", "Service", service["namespace"].str(), service["name"].str())
+    }
+
+    /// Of a CRD.
+    pub fn storage_version(&self) -> &str {
+        let stored = self.spec()["versions"].items().iter().find(|version| version["storage"].is_true());
+        stored.map_or("", |version| version["name"].str())
+    }
+
+    pub fn has_injected_ca(&self) -> bool {
+        self.annotations().entries().any(|(key, _)| super::CA_INJECTORS.iter().any(|prefix| key.starts_with(prefix)))
+    }
+
+    /// The checksum of an object that SOPS has encrypted covers its plain fields too, so none may be changed.
+    pub fn is_encrypted(&self) -> bool {
+        self.body.get("sops").is_some()
     }
 
     pub fn is_namespace(&self) -> bool {
@@ -165,6 +195,11 @@ impl Object {
 
     pub fn annotations(&self) -> &Node {
         &self.body["metadata"]["annotations"]
+    }
+
+    /// The items of an annotation that lists options with commas between.
+    pub fn options<'a>(&'a self, annotation: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.annotations()[annotation].str().split(',').map(str::trim).filter(|option| !option.is_empty())
     }
 
     pub fn identity(&self) -> Identity {

@@ -7,8 +7,7 @@ use crate::yaml::{Node, Value};
 
 /// Changes no meaning. An object of a kind that is not built in is stored as it is sent.
 pub fn normalize(object: &mut Object) {
-    // The checksum of an encrypted object covers its plain fields too.
-    if schema::builtin(object.group(), object.kind()).is_none() || object.body.get("sops").is_some() {
+    if schema::builtin(object.group(), object.kind()).is_none() || object.is_encrypted() {
         return;
     }
     let prepared = object.take_prepared_spec();

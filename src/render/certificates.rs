@@ -7,7 +7,7 @@ use crate::bundle::Endpoint;
 use crate::config::Certificates;
 use crate::diagnostic::Place;
 use crate::install::Install;
-use crate::k8s::Object;
+use crate::k8s::{CA_INJECTORS, Object};
 use crate::yaml::{Node, map};
 
 /// Arranges for the Secret of this Service to exist.
@@ -50,7 +50,7 @@ fn authority(install: &Install, endpoint: &Endpoint, place: &Place, draft: &mut 
 
 /// Makes a webhook configuration, CRD or APIService trust the certificate of this endpoint.
 pub fn trust(install: &Install, client: &mut Object, endpoint: &Endpoint) {
-    client.retain_annotations(|key| !gitops::starts_with_any(key, &gitops::CA_INJECTORS));
+    client.retain_annotations(|key| !gitops::starts_with_any(key, &CA_INJECTORS));
     match &install.certificates {
         Certificates::CertManager(_) => {
             client

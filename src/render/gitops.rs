@@ -25,13 +25,6 @@ const CONTROL: [&str; 10] = [
     "kustomize.toolkit.fluxcd.io/ssa",
 ];
 
-/// Annotations, by prefix, that ask a controller to fill in `caBundle`.
-pub const CA_INJECTORS: [&str; 3] = [
-    "cert-manager.io/inject-",
-    "service.alpha.openshift.io/inject-cabundle",
-    "service.beta.openshift.io/inject-cabundle",
-];
-
 const SERVER_OWNED: [&str; 9] = [
     "creationTimestamp",
     "deletionGracePeriodSeconds",
@@ -71,7 +64,7 @@ pub fn clean(object: &mut Object, author: Author) {
     if object.is_crd() && !object.spec()["preserveUnknownFields"].is_true() {
         object.body.make("spec").remove("preserveUnknownFields");
     }
-    let injected = object.annotations().entries().any(|(key, _)| starts_with_any(key, &CA_INJECTORS));
+    let injected = object.has_injected_ca();
     for client in ca_holders(object) {
         let pem = BASE64_STANDARD.decode(client["caBundle"].str().split_whitespace().collect::<String>());
         let is_placeholder = match author {

@@ -3,9 +3,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::config::{COMPARE_OPTIONS, FLUX_PRUNE, PruneGuard, SYNC_OPTIONS};
+use crate::config::{COMPARE_OPTIONS, FLUX_PRUNE, PruneGuard};
 use crate::diagnostic::{Diagnostics, Id, Place};
-use crate::k8s::Object;
+use crate::k8s::{Object, SYNC_OPTIONS};
 use crate::yaml::Node;
 
 /// One option in an annotation that lists options.
@@ -35,10 +35,6 @@ fn guards(object: &Object) -> &'static [Guard] {
     }
 }
 
-fn options<'a>(object: &'a Object, annotation: &str) -> impl Iterator<Item = &'a str> + use<'a> {
-    object.annotations()[annotation].str().split(',').map(str::trim).filter(|option| !option.is_empty())
-}
-
 impl Guard {
     /// Whether this is our option, with any value.
     fn is_about(self, option: &str) -> bool {
@@ -47,7 +43,7 @@ impl Guard {
 
     /// What the object has in the place of our option.
     fn stated(self, object: &Object) -> Option<&str> {
-        options(object, self.annotation).find(|option| self.is_about(option))
+        object.options(self.annotation).find(|option| self.is_about(option))
     }
 }
 
@@ -56,7 +52,7 @@ fn set(object: &mut Object, exempt: impl Fn(Guard) -> bool) {
     let wanted: Vec<Guard> = guards(object).iter().copied().filter(|guard| !exempt(*guard)).collect();
     for ours in wanted.chunk_by(|a, b| a.annotation == b.annotation) {
         let annotation = ours[0].annotation;
-        let theirs = options(object, annotation).filter(|option| !ours.iter().any(|guard| guard.is_about(option)));
+        let theirs = object.options(annotation).filter(|option| !ours.iter().any(|guard| guard.is_about(option)));
         let all = ours.iter().map(|guard| guard.option).chain(theirs).collect::<Vec<_>>().join(",");
         object.annotate(annotation, &all);
     }
@@ -85,7 +81,7 @@ pub fn inherit(object: &mut Object, inherited: &BTreeSet<PruneGuard>) {
     }
     for PruneGuard { annotation, option } in inherited.iter().copied() {
         if (Guard { annotation, option, protects: true }).stated(object).is_none() {
-            let all = options(object, annotation).chain([option]).collect::<Vec<_>>().join(",");
+            let all = object.options(annotation).chain([option]).collect::<Vec<_>>().join(",");
             object.annotate(annotation, &all);
         }
     }
@@ -133,4 +129,8 @@ fn warn(object: &Object, annotation: &str, option: &str, place: Place, found: &m
 pub fn is_guarded(object: &Object) -> bool {
     let mut protecting = GUARDS.iter().filter(|guard| guard.protects);
     protecting.all(|guard| guard.stated(object) == Some(guard.option))
+}
+
+pub fn is_kept_by_flux(object: &Object) -> bool {
+    object.options(FLUX_PRUNE).any(|option| option == "disabled")
 }

@@ -1,25 +1,17 @@
 //! CRDs that outlive their conversion webhook. Reading their objects then fails, and so does deleting a namespace.
 
 use super::{Change, Class, Finding, Side, Subject};
-use crate::k8s::{Identity, Object};
-
-fn has_webhook(crd: &Object) -> bool {
-    crd.spec()["conversion"]["strategy"].str() == "Webhook"
-}
-
-fn service(crd: &Object) -> Identity {
-    let service = crd.spec().path(&["conversion", "webhook", "clientConfig", "service"]);
-    Identity::new("", "Service", service["namespace"].str(), service["name"].str())
-}
 
 pub fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
-    for (identity, before) in old.objects.iter().filter(|(_, object)| object.is_crd() && has_webhook(object)) {
+    for (identity, before) in
+        old.objects.iter().filter(|(_, object)| object.is_crd() && object.has_conversion_webhook())
+    {
         // A CRD that leaves the directory is never pruned, so it goes on as it was.
         let after = new.objects.get(identity).unwrap_or(before);
-        let target = service(after);
-        let lost = if !has_webhook(after) {
+        let target = after.conversion_service();
+        let lost = if !after.has_conversion_webhook() {
             (after.spec()["versions"].items().len() > 1).then(|| (Change::LosesConversion, String::new()))
-        } else if old.objects.contains_key(&service(before)) && !new.objects.contains_key(&target) {
+        } else if old.objects.contains_key(&before.conversion_service()) && !new.objects.contains_key(&target) {
             Some((Change::LosesConversionService, target.to_string()))
         } else {
             None

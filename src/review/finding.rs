@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::{Change, Subject};
 use crate::class::{Class, Harm};
+use crate::k8s::immutable::Remedy;
 
 /// Reads as a sentence: subject, change, detail, and why it matters. The order of the fields is that of a report.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -26,6 +27,9 @@ pub struct Finding {
     pub follows_milder: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub permission: Option<Grant>,
+    /// The way past a change that the API server refuses.
+    #[serde(skip)]
+    pub remedy: Option<Remedy>,
     /// Why it was accepted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
@@ -67,6 +71,7 @@ impl Finding {
             step: None,
             follows_milder: false,
             permission: None,
+            remedy: None,
             reason: None,
             clusters: Vec::new(),
         }

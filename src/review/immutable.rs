@@ -1,49 +1,23 @@
 //! Fields that the API server will not change in place.
 
 use super::{Change, Class, Finding, Side, Subject};
-use crate::k8s::{Object, schema};
-use crate::yaml::Node;
-
-/// Kinds, a field of theirs, and what it is when it is not set.
-const FIELDS: &[(&[&str], &[&str], &str)] = &[
-    (&["Deployment", "DaemonSet", "StatefulSet", "ReplicaSet"], &["spec", "selector", "matchLabels"], ""),
-    (&["Deployment", "DaemonSet", "StatefulSet", "ReplicaSet"], &["spec", "selector", "matchExpressions"], ""),
-    (&["RoleBinding", "ClusterRoleBinding"], &["roleRef", "kind"], ""),
-    (&["RoleBinding", "ClusterRoleBinding"], &["roleRef", "name"], ""),
-    (&["CustomResourceDefinition"], &["spec", "scope"], ""),
-    (&["Service"], &["spec", "clusterIP"], ""),
-    (&["Secret"], &["type"], "Opaque"),
-    (&["PriorityClass"], &["value"], ""),
-    (&["Job"], &["spec", "template"], ""),
-];
+use crate::k8s::crd::Definitions;
+use crate::k8s::immutable::{self, Conflict, Remedy};
 
 pub fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
-    for (identity, before, after) in old.changed(new).filter(|(identity, ..)| schema::is_builtin_group(&identity.group))
-    {
-        let mut report = |detail: String| {
-            let why = "the sync fails until the object is deleted and made again";
-            findings.push(
-                Finding::new(Class::ImmutableField, Subject::Object(identity.clone()), Change::Changes, detail)
-                    .because(why),
-            );
-        };
-        for (_, path, default) in FIELDS.iter().filter(|(kinds, ..)| kinds.contains(&before.kind())) {
-            let value = |object: &Object| {
-                Some(object.body.path(path).clone())
-                    .filter(|node| !node.is_empty())
-                    .unwrap_or_else(|| Node::from(*default))
+    let definitions = Definitions::new(new.rendered.objects());
+    for (identity, before, after) in old.changed(new) {
+        let frozen = definitions.frozen_changes(before, after);
+        let frozen = frozen.into_iter().map(|detail| Conflict { detail, remedy: Remedy::MoveData });
+        for Conflict { detail, remedy } in immutable::conflicts(before, after).into_iter().chain(frozen) {
+            let why = match remedy {
+                Remedy::Recreate | Remedy::MoveData => "the sync fails until the object is deleted and made again",
+                Remedy::OwnDefaults => "the sync fails, since no apply can remove the server's own `rollingUpdate`",
+                Remedy::ResetConversion => "the sync fails, since no apply can remove the injected `caBundle`",
             };
-            match path.join(".") {
-                _ if value(before) == value(after) => {}
-                // A pod's variables may hold passwords, and a report is posted on a pull request.
-                field if field == "spec.template" => report(field),
-                field => report(format!("{field}: {} -> {}", value(before), value(after))),
-            }
-        }
-        if before.body["immutable"].is_true()
-            && ["data", "binaryData", "stringData", "immutable"].iter().any(|key| before.body[key] != after.body[key])
-        {
-            report("its data, which is marked immutable".into());
+            let subject = Subject::Object(identity.clone());
+            let finding = Finding::new(Class::ImmutableField, subject, Change::Changes, detail).because(why);
+            findings.push(Finding { remedy: Some(remedy), ..finding });
         }
     }
 }

@@ -6,6 +6,7 @@ mod api;
 pub mod broken;
 mod bundle;
 mod catalog;
+pub mod changes;
 pub mod cluster;
 mod image;
 mod objects;

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::k8s::Object;
+use crate::k8s::{Object, SYNC_OPTIONS};
 
-pub const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
 pub const COMPARE_OPTIONS: &str = "argocd.argoproj.io/compare-options";
 pub const FLUX_PRUNE: &str = "kustomize.toolkit.fluxcd.io/prune";
 

@@ -2,6 +2,7 @@
 
 mod cel;
 mod fault;
+mod frozen;
 mod operand;
 mod rules;
 mod schema;

@@ -41,6 +41,18 @@ impl<'a> Definitions<'a> {
     pub fn faults(&self, object: &'a Object) -> Option<Vec<Fault>> {
         Some(faults(object, self.0.get(&(object.group(), object.kind()))?))
     }
+
+    /// The paths of the fields that differ between two forms of an object, and that its CRD declares immutable.
+    pub fn frozen_changes(&self, before: &'a Object, after: &'a Object) -> Vec<String> {
+        let crd = self.0.get(&(after.group(), after.kind())).filter(|_| before.version() == after.version());
+        let versions = crd.into_iter().flat_map(|crd| crd.spec()["versions"].items());
+        let mut paths = Vec::new();
+        for version in versions.filter(|version| version["name"].str() == after.version()) {
+            let spec = &version["schema"]["openAPIV3Schema"]["properties"]["spec"];
+            super::frozen::changed(spec, [before.spec(), after.spec()], "spec", &mut paths);
+        }
+        paths
+    }
 }
 
 fn faults(object: &Object, crd: &Object) -> Vec<Fault> {
