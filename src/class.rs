@@ -59,6 +59,7 @@ classes! {
         StorageVersion = "storage-version", Critical, "Storage versions";
         OrphanedConversion = "orphaned-conversion", Critical, "Orphaned conversions";
         ImmutableField = "immutable-field", Critical, "Immutable fields changed";
+        FluxUnits = "flux-units", Critical, "Flux units";
         OperatorRemoved = "operator-removed", Critical, "Operators removed";
         Renamed = "renamed", High, "Renamed";
         PermissionAdded = "permission-added", Medium, "Permissions added";

@@ -5,13 +5,14 @@ use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::fmt;
 
-use crate::k8s::{Object, names};
+use crate::k8s::{Identity, names};
 
 /// With no extension, kustomize, Flux and Argo CD still find it, and `kubectl apply -R` passes over it.
 pub const KUSTOMIZATION: &str = "Kustomization";
 
 const NAMESPACES: &str = "00-namespaces";
 const SHARED: &str = "01-shared";
+const FLUX: &str = "02-flux";
 const RESOURCES: &str = "resources";
 const CATALOG_PREFIX: &str = "catalog-";
 
@@ -24,6 +25,8 @@ pub enum Folder {
     Namespaces,
     /// What several operators make alike, and the roles of OperatorGroups.
     Shared,
+    /// Flux's units. They say how the other folders are synced, and are no objects of the render.
+    Flux,
     /// Objects of the input that pass through.
     Resources,
     /// With the name of its CatalogSource.
@@ -43,6 +46,7 @@ impl Folder {
         match name {
             NAMESPACES => Self::Namespaces,
             SHARED => Self::Shared,
+            FLUX => Self::Flux,
             RESOURCES => Self::Resources,
             _ => match name.strip_prefix(CATALOG_PREFIX) {
                 Some(source) => Self::CatalogServer(source.into()),
@@ -76,6 +80,7 @@ impl Folder {
         match self {
             Self::Namespaces => [NAMESPACES, ""],
             Self::Shared => [SHARED, ""],
+            Self::Flux => [FLUX, ""],
             Self::Resources => [RESOURCES, ""],
             Self::CatalogServer(source) => [CATALOG_PREFIX, source],
             Self::Operator(name) | Self::Foreign(name) => [name, ""],
@@ -107,9 +112,15 @@ pub fn is_reserved(name: &str) -> bool {
     Folder::named(name).operator_name().is_none()
 }
 
-/// Whether olmrender writes a Kustomization at such a path: at the top, and in each folder.
+/// Whether olmrender writes a Kustomization at such a path: at the top, in each folder, and for each unit.
 pub fn is_kustomization(path: &str) -> bool {
+    let path = path.strip_prefix(FLUX).and_then(|rest| rest.strip_prefix('/')).unwrap_or(path);
     path.split_once('/').map_or(path, |(_, file)| file) == KUSTOMIZATION
+}
+
+/// The folder of a Flux unit, which holds only its Kustomization.
+pub fn unit_folder(unit: &str) -> String {
+    Folder::Flux.path(unit)
 }
 
 pub fn is_deployment(path: &str) -> bool {
@@ -117,27 +128,26 @@ pub fn is_deployment(path: &str) -> bool {
 }
 
 /// `NN-kind_namespace_name.yaml`, with a hash wherever that alone would not tell two objects apart on every system.
-pub fn file_names(objects: &[Object]) -> Vec<String> {
+pub fn file_names(objects: &[Identity]) -> Vec<String> {
     let stems: Vec<(String, bool)> = objects.iter().map(stem).collect();
     let mut uses: HashMap<&str, usize> = HashMap::new();
     for (stem, _) in stems.iter().filter(|(_, exact)| *exact) {
         *uses.entry(stem).or_default() += 1;
     }
-    let name = |(object, (stem, exact)): (&Object, &(String, bool))| {
+    let name = |(object, (stem, exact)): (&Identity, &(String, bool))| {
         if *exact && uses[stem.as_str()] == 1 {
             return format!("{stem}.yaml");
         }
         format!(
             "{}.yaml",
-            names::hashed(stem, &[object.group(), object.kind(), object.namespace(), object.name()], MAX_STEM)
+            names::hashed(stem, &[&object.group, &object.kind, &object.namespace, &object.name], MAX_STEM)
         )
     };
     objects.iter().zip(&stems).map(name).collect()
 }
 
 /// The name less its extension, and whether it spells the object's identity exactly.
-fn stem(object: &Object) -> (String, bool) {
-    let identity = object.identity();
+fn stem(identity: &Identity) -> (String, bool) {
     let mut stem = format!("{:02}-", identity.order);
     let mut exact = true;
     let kind = identity.kind.to_ascii_lowercase();

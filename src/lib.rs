@@ -29,6 +29,7 @@ mod report;
 mod resolve;
 mod review;
 mod source;
+mod sync;
 mod version;
 mod yaml;
 

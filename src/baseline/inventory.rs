@@ -1,6 +1,7 @@
 //! What a rendered directory holds, as opposed to which objects make it up.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use super::Slot;
 use crate::bundle::{Description, Offer};
@@ -13,6 +14,21 @@ pub struct Inventory {
     pub owner: Option<Owner>,
     /// The folders of operators. With `None`, nothing in the folder says which bundle it is.
     pub folders: BTreeMap<String, Option<Installed>>,
+    /// `None` if it has no Flux units.
+    pub units: Option<Units>,
+}
+
+/// What all Flux units of a directory have in their identity.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Units {
+    pub set: String,
+    pub namespace: String,
+}
+
+impl fmt::Display for Units {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}-*", self.namespace, self.set)
+    }
 }
 
 /// The config that a directory is rendered from.

@@ -8,7 +8,7 @@ mod unrecorded;
 
 use foldhash::{HashMap, HashSet};
 
-pub use inventory::{Installed, Inventory, Owner};
+pub use inventory::{Installed, Inventory, Owner, Units};
 pub use pairing::{Pair, Slot};
 
 use crate::config::{Config, Operator};

@@ -25,6 +25,8 @@ pub struct Outcome {
     /// For stderr, like the lines of `notes`. An error here also fails the command.
     pub found: Diagnostics,
     pub notes: Vec<String>,
+    /// What the user must do by hand. It comes last, and nothing silences it.
+    pub steps: Vec<String>,
     pub status: Status,
 }
 
@@ -61,6 +63,7 @@ impl Outcome {
         self.styled |= other.styled;
         self.found.append(other.found);
         self.notes.extend(other.notes);
+        self.steps.extend(other.steps);
         self.status = self.status.max(other.status);
         self
     }
@@ -82,7 +85,7 @@ impl Outcome {
         }
         let status = if self.found.failed() { Status::Failed } else { self.status };
         let mut text = as_text(&self.found.sorted());
-        for note in &self.notes {
+        for note in self.notes.iter().chain(&self.steps) {
             text += &report::inert(note);
             text.push('\n');
         }

@@ -98,7 +98,7 @@ fn write(cluster: &Cluster, options: &Options, permits: &Permits, found: &mut Di
     )];
     notes.extend(changes.iter().map(|line| format!("  {line}")));
     notes.extend(reminders(cluster, &built));
-    Some(Outcome { notes, ..Outcome::default() })
+    Some(Outcome { notes, steps: comparison.steps(), ..Outcome::default() })
 }
 
 /// What is left for the user to see to.

@@ -25,7 +25,7 @@ struct Updated {
 pub fn run(arguments: &Update) -> Outcome {
     Outcome::of(|found| {
         let reach = match &arguments.from {
-            Some(config) => Reach::Peer(peer(config, found)?),
+            Some(config) => Reach::Peer(peer(config, found)?.into()),
             None if arguments.latest => Reach::Latest,
             None => Reach::OneEdge,
         };

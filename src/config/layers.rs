@@ -40,12 +40,14 @@ const LISTS: [(&str, Joining); 17] = [
 ];
 
 /// For an entry at a path: a key that names its source, and the inherited keys that this source displaces.
-const SOURCES: [(&str, &str, &[&str]); 5] = [
+const SOURCES: [(&str, &str, &[&str]); 7] = [
     ("spec.operators", "bundle", &["package", "subscription", "catalog", "channel", "version", "manage"]),
     ("spec.operators", "package", &["bundle", "subscription", "manage"]),
     ("spec.operators", "subscription", &["bundle", "package"]),
     ("spec.catalogs", "image", &["path"]),
     ("spec.catalogs", "path", &["image"]),
+    ("spec.sync", "flux", &["argocd"]),
+    ("spec.sync", "argocd", &["flux"]),
 ];
 
 #[derive(Clone, Copy)]

@@ -17,6 +17,7 @@ mod proxy;
 mod pulls;
 mod servers;
 pub mod spec;
+mod sync;
 mod validate;
 
 use std::collections::BTreeSet;
@@ -36,6 +37,7 @@ pub use proxy::{PROXY_VARIABLES, Proxy};
 pub use pulls::{Pulls, Route};
 pub use servers::Server;
 pub use spec::Platform;
+pub use sync::{Flux, Tool};
 pub use validate::{Numbers, SCHEMA};
 
 use crate::diagnostic::{Diagnostics, Id, Place};
@@ -51,6 +53,8 @@ pub struct Config {
     /// What `output` is when the command line does not override it.
     pub own_output: PathBuf,
     pub lock: PathBuf,
+    pub sync: Tool,
+    pub default_namespace: Option<String>,
     pub platform: Platform,
     /// As it was written.
     pub kube_version: Option<String>,
@@ -126,6 +130,8 @@ impl Config {
             output: overrides.output.clone().unwrap_or_else(|| document.output()),
             own_output: document.output(),
             lock: overrides.lock.clone().unwrap_or_else(|| document.lock()),
+            sync: Tool::new(document.spec.sync.as_ref(), found),
+            default_namespace: document.spec.default_namespace.as_deref().cloned(),
             platform,
             kube_version: kube_version(&document, found),
             openshift_version: openshift.map(|version| version.value),

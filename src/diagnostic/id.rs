@@ -92,6 +92,8 @@ ids! {
     }
     Refusal {
         ScopedInstall = "scoped-install",
+        SyncOrder = "sync-order",
+        ImmutableField = "immutable-field",
     }
     Warning {
         DuplicateKey = "duplicate-key",

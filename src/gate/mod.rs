@@ -6,12 +6,14 @@ mod summary;
 pub mod watch;
 
 use crate::baseline::Baseline;
+use crate::config::Config;
 use crate::diagnostic::{Diagnostics, Place};
 use crate::render::Rendered;
 use crate::resolve::Resolved;
 
 /// A write that is about to happen.
 pub struct Write<'a> {
+    pub config: &'a Config,
     /// What the directory holds now.
     pub old: &'a Rendered,
     pub new: &'a Rendered,

@@ -2,7 +2,7 @@
 //!
 //! Each operator's record is in its own folder, so that two upgrades on two branches merge without a conflict.
 
-use crate::baseline::{Installed, Owner};
+use crate::baseline::{Installed, Owner, Units};
 use crate::config::Watch;
 use crate::yaml::{Node, map};
 
@@ -50,4 +50,13 @@ pub fn of_owner(owner: &Owner) -> Node {
 pub fn owner(set: &str, kustomization: &Node) -> Owner {
     let file = kustomization["metadata"]["annotations"][CONFIG].text().unwrap_or(Owner::USUAL_FILE);
     Owner { set: set.into(), file: (set == crate::config::DEFAULT_NAME).then(|| file.into()) }
+}
+
+pub fn of_units(units: &Units) -> Node {
+    map! { NAMESPACE => &units.namespace }
+}
+
+/// `set` is the name in the mark of the Kustomization that lists the units.
+pub fn units(set: &str, kustomization: &Node) -> Units {
+    Units { set: set.into(), namespace: kustomization["metadata"]["annotations"][NAMESPACE].str().into() }
 }

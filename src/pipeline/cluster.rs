@@ -16,6 +16,7 @@ use crate::output::FolderLock;
 use crate::render::{self, Rendered, Reuse};
 use crate::resolve::{self, Directory, DirectoryRole, Options, Resolution, Resolved};
 use crate::source::{Session, Store, disk, rendered};
+use crate::sync::{self, Unit};
 use crate::{checks, output};
 
 pub struct Cluster {
@@ -42,6 +43,7 @@ pub struct Selection {
 pub struct Built {
     pub resolution: Resolution,
     pub rendered: Rendered,
+    pub units: Vec<Unit>,
     pub owner: Owner,
     /// What the output directory held when the run began.
     pub inventory: Inventory,
@@ -171,7 +173,8 @@ impl Cluster {
         let catalogs = resolution.lock.catalogs.iter();
         let digests: BTreeMap<&str, &str> =
             catalogs.map(|catalog| (catalog.image.as_str(), catalog.digest.as_str())).collect();
-        let rendered = render::render(config, &installs, &digests, &self.reuse, found);
+        let mut rendered = render::render(config, &installs, &digests, &self.reuse, found);
+        let units = self.put_in_order(&resolution.operators, &mut rendered, found);
         checks::render(config, &installs, &rendered, self.mode.depth(), found);
         self.settle(found)?;
         let owner =
@@ -182,7 +185,19 @@ impl Cluster {
         if self.stance() == Stance::Writes && role == DirectoryRole::Bystander {
             inventory = Inventory::default();
         }
-        Some(Built { resolution, rendered, owner, inventory, lock_is_withheld })
+        Some(Built { resolution, rendered, units, owner, inventory, lock_is_withheld })
+    }
+
+    fn put_in_order(&self, operators: &[Resolved], rendered: &mut Rendered, found: &mut Diagnostics) -> Vec<Unit> {
+        // kustomize gets its items back as they came, and may set their namespace later.
+        if self.mode != Mode::Plugin {
+            sync::place_input(&self.config, rendered, found);
+        }
+        if matches!(self.mode, Mode::Write | Mode::Compare | Mode::Check) {
+            sync::require_namespaces(rendered, found);
+            sync::require_tool(&self.config, rendered, found);
+        }
+        sync::arrange(&self.config, operators, rendered, found)
     }
 
     fn would_move_own_directory(&self, resolution: &Resolution) -> bool {

@@ -1,5 +1,6 @@
 //! One cluster's output directory during a run: held against other runs, compared with the render, and gated.
 
+use std::cell::OnceCell;
 use std::path::Path;
 
 use super::{Built, Cluster, Permits};
@@ -10,6 +11,7 @@ use crate::layout::Folder;
 use crate::output::{Content, Plan, Tree};
 use crate::render::Rendered;
 use crate::source::{disk, rendered};
+use crate::sync::steps;
 
 /// A render beside the directory that it is for.
 pub struct Comparison<'a> {
@@ -17,13 +19,14 @@ pub struct Comparison<'a> {
     built: &'a Built,
     pub tree: Tree<'a>,
     pub plan: Plan,
+    old: OnceCell<Rendered>,
 }
 
 impl<'a> Comparison<'a> {
     /// `None` if the directory is not this config's to write.
     pub fn new(cluster: &'a Cluster, built: &'a Built, adopt: bool, found: &mut Diagnostics) -> Option<Self> {
         let root = &cluster.config.output;
-        let tree = Tree::new(&built.owner, &built.rendered);
+        let tree = Tree::new(&built.owner, &built.rendered, &built.units);
         let plan = found.strictly(|found| {
             refuse_inside_another(root, found);
             if let Some(file) = cluster.rival_file(&built.inventory).filter(|_| !adopt) {
@@ -34,7 +37,7 @@ impl<'a> Comparison<'a> {
             let plan = Plan::new(&tree, root, adopt, found);
             found.take(plan)
         })?;
-        Some(Self { cluster, built, tree, plan })
+        Some(Self { cluster, built, tree, plan, old: OnceCell::new() })
     }
 
     /// Reports what the write would lose, and returns a line for each change that was asked for.
@@ -43,13 +46,30 @@ impl<'a> Comparison<'a> {
             return Vec::new();
         }
         let write = gate::Write {
-            old: &self.as_on_disk(self.built.inventory.clone()),
+            config: &self.cluster.config,
+            old: self.old(),
             new: &self.built.rendered,
             operators: &self.built.resolution.operators,
             allowed_removals: &permits.allow_removal,
             place: Place::file(self.cluster.config.output.display()),
         };
         gate::check(&write, found)
+    }
+
+    /// What the user must do by hand once this is written.
+    pub fn steps(&self) -> Vec<String> {
+        let (config, new) = (&self.cluster.config, &self.built.rendered);
+        let mut steps = Vec::new();
+        if self.plan.replaces_or_deletes() {
+            steps.extend(steps::for_conflicts(config, self.old(), new));
+            steps.extend(steps::for_uninstall(self.old(), new));
+        }
+        steps.extend(steps::for_flux(config, &self.built.inventory));
+        steps
+    }
+
+    fn old(&self) -> &Rendered {
+        self.old.get_or_init(|| self.as_on_disk(self.built.inventory.clone()))
     }
 
     /// The objects that the directory holds now, parsing only the files that are about to change.
@@ -71,6 +91,7 @@ impl<'a> Comparison<'a> {
         // A damaged file is about to be replaced, so its faults are of no interest.
         let root = self.cluster.config.output.to_string_lossy();
         rendered::add(&mut old, &root, &changing.collect::<Vec<_>>(), &mut Diagnostics::default());
+        old.follow_namespaces(&self.built.rendered);
         old
     }
 }

@@ -26,7 +26,7 @@ mod user_roles;
 mod webhooks;
 
 pub use dropped::is_dropped;
-pub use prune_guards::{guard_input, is_guarded};
+pub use prune_guards::{guard_input, is_guarded, is_kept_by_flux};
 pub use reuse::Reuse;
 pub use set::{Rendered, render};
 pub use shipped::identity as shipped_identity;

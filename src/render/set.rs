@@ -1,7 +1,7 @@
 //! Puts a whole cluster together: operators, catalogs and pass-through objects, each object in exactly one folder.
 
 use std::collections::btree_map::Entry;
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::gitops::{self, Author};
 use super::{Draft, Reuse, catalog_server, groups, namespaces, prune_guards};
@@ -10,7 +10,7 @@ use crate::bundle::Gvk;
 use crate::config::{Config, PruneGuard};
 use crate::diagnostic::{Diagnostics, Id};
 use crate::install::Install;
-use crate::k8s::{Identity, Object, SYNC_WAVE, schema, stored};
+use crate::k8s::{Identity, Object, schema, stored};
 use crate::layout::Folder;
 use crate::parallel;
 
@@ -23,11 +23,18 @@ pub struct Rendered {
     pub made_by: BTreeMap<String, Vec<Identity>>,
     /// The same for the OperatorGroup of each namespace.
     pub group_roles: BTreeMap<String, Vec<Identity>>,
+    /// The objects of the input whose namespace is `defaultNamespace` because they state none.
+    pub placed_by_default: HashSet<Identity>,
 }
 
 impl Rendered {
     pub fn objects(&self) -> impl Iterator<Item = &Object> + Clone {
         self.folders.values().flatten()
+    }
+
+    /// Each object, with its folder.
+    pub fn placed(&self) -> impl Iterator<Item = (&Folder, &Object)> {
+        self.folders.iter().flat_map(|(folder, objects)| objects.iter().map(move |object| (folder, object)))
     }
 
     pub fn in_folder(&self, folder: &Folder) -> &[Object] {
@@ -44,6 +51,35 @@ impl Rendered {
             renamed.inventory.folders.insert(to.into(), installed);
         }
         renamed
+    }
+
+    /// What an object's file is named after.
+    pub fn identity_as_written(&self, object: &Object) -> Identity {
+        let identity = object.identity();
+        if self.placed_by_default.contains(&identity) { without_namespace(identity) } else { identity }
+    }
+
+    /// Gives each of the user's objects that lacks its namespace the one that it has in `new`. The tool supplied one
+    /// until now, so the object stays.
+    pub fn follow_namespaces(&mut self, new: &Self) {
+        let Some(input) = self.folders.get_mut(&Folder::Resources) else { return };
+        let known: HashSet<Identity> = input.iter().map(Object::identity).collect();
+        let newcomers = new.in_folder(&Folder::Resources).iter().filter(|object| !known.contains(&object.identity()));
+        let mut namespaces: HashMap<Identity, &str> = HashMap::new();
+        for object in newcomers {
+            namespaces.insert(without_namespace(object.identity()), object.namespace());
+        }
+        namespaces
+            .extend(new.placed_by_default.iter().map(|placed| (without_namespace(placed.clone()), &*placed.namespace)));
+        // What still has no namespace is still itself.
+        for object in new.in_folder(&Folder::Resources) {
+            namespaces.remove(&object.identity());
+        }
+        for object in input {
+            if let Some(namespace) = namespaces.get(&object.identity()) {
+                object.body.make("metadata").set("namespace", *namespace);
+            }
+        }
     }
 
     /// All objects in apply order, for a single stream.
@@ -63,6 +99,10 @@ impl Rendered {
         let foreign = used.difference(&defined).filter(|(group, _)| !schema::is_builtin_group(group));
         foreign.map(|(group, kind)| format!("{kind}.{group}")).collect()
     }
+}
+
+fn without_namespace(identity: Identity) -> Identity {
+    Identity { namespace: "".into(), ..identity }
 }
 
 /// `digests` has the locked digest of each catalog image that has one.
@@ -91,18 +131,12 @@ pub fn render(
     for install in installs {
         set.protect(&rendered.made_by[install.name()], &install.operator.settings.prune_guards);
     }
-    let mut waves: BTreeMap<Folder, &str> = installs
-        .iter()
-        .filter_map(|install| Some((Folder::operator(install.name()), install.operator.settings.sync_wave.as_deref()?)))
-        .collect();
     for (server, objects) in config.servers.iter().zip(catalog_server::all(config, digests, found)) {
         let folder = Folder::CatalogServer(server.source.name().into());
         let made: Vec<Identity> = objects.iter().map(Object::identity).collect();
         set.add(&folder, objects, found);
         set.protect(&made, &PruneGuard::all_of(&server.source));
-        waves.extend(server.source.annotations()[SYNC_WAVE].text().map(|wave| (folder, wave)));
     }
-    warn_of_late_shared_objects(installs, &rendered, &set, found);
     for group in config.groups.iter().filter(|group| !group.kept_for_olm) {
         let mut draft = Draft::new(found);
         groups::roles(group, installs, &mut draft);
@@ -113,36 +147,12 @@ pub fn render(
 
     // An operator keeps its folder even when all of its objects are shared: losing the folder means uninstalling.
     rendered.folders.extend(installs.iter().map(|install| (Folder::operator(install.name()), Vec::new())));
-    for mut placed in set.objects.into_values() {
-        // What is shared, a Namespace included, is in another folder and takes nobody's wave.
-        if let Some(wave) = waves.get(&placed.folder).filter(|_| placed.object.annotations().get(SYNC_WAVE).is_none()) {
-            placed.object.annotate(SYNC_WAVE, wave);
-        }
+    for placed in set.objects.into_values() {
         rendered.folders.entry(placed.folder).or_default().push(placed.object);
     }
     rendered.inventory.folders =
         installs.iter().map(|install| (install.name().into(), Some(install.record.clone()))).collect();
     rendered
-}
-
-/// What is shared takes nobody's wave, so it is in wave 0, and Argo CD may wait for ever on a pod that needs it.
-fn warn_of_late_shared_objects(installs: &[Install], rendered: &Rendered, set: &Set, found: &mut Diagnostics) {
-    for install in installs {
-        let Some(wave) = install.operator.settings.sync_wave.as_ref().filter(|wave| wave.starts_with('-')) else {
-            continue;
-        };
-        let placed = rendered.made_by[install.name()].iter().filter_map(|identity| set.objects.get(identity));
-        let mut late = placed
-            .filter(|placed| placed.folder == Folder::Shared && placed.object.annotations().get(SYNC_WAVE).is_none());
-        if let Some(Placed { object, .. }) = late.next() {
-            let message =
-                format!("{} syncs in wave {wave}, before {}, which it shares", install.name(), object.identity());
-            let help = "move the operator to wave 0 or later, or patch the same wave onto every copy of what is shared";
-            found.about(install.name(), |found| {
-                found.add(Id::IgnoredSetting, install.operator.place.clone(), message, help);
-            });
-        }
-    }
 }
 
 struct Set<'a> {

@@ -33,7 +33,7 @@ pub enum Reach {
     OneEdge,
     Latest,
     /// To what another cluster has.
-    Peer(Peer),
+    Peer(Box<Peer>),
 }
 
 impl Options {

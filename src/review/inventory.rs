@@ -1,7 +1,8 @@
 //! What runs: operators, their versions and what they watch.
 
 use super::{Change, Class, Finding, Side, Subject};
-use crate::baseline::{Baseline, Pair};
+use crate::baseline::{Baseline, Pair, Units};
+use crate::k8s::Identity;
 
 pub fn baseline<'a>(old: &Side<'a>, new: &Side<'a>) -> Baseline<'a> {
     Baseline::between(&old.rendered.inventory, &new.rendered.inventory)
@@ -59,4 +60,26 @@ pub fn watches(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
             Finding::new(Class::WatchScope, Subject::Operator(name.into()), Change::ChangesWatch, detail).because(why),
         );
     }
+}
+
+/// A move to Flux units, or away from them, takes steps that a reviewer must see to.
+pub fn units(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
+    let (units, change, detail, why) = match (&old.rendered.inventory.units, &new.rendered.inventory.units) {
+        (None, Some(units)) if !old.objects.is_empty() => {
+            let why = "set `prune: false` on your Flux Kustomization in the same edit that points it at 02-flux, \
+                       or Flux deletes your resources";
+            (units, Change::IsAdded, String::new(), why)
+        }
+        (Some(units), None) => {
+            let why = "restore the `path` of your Flux Kustomization in this same commit, and delete no unit by hand";
+            (units, Change::IsRemoved, String::new(), why)
+        }
+        (Some(units), Some(others)) if units != others => {
+            (units, Change::IsReplaced, others.to_string(), "a unit that is pruned deletes its objects, yours too")
+        }
+        _ => return,
+    };
+    let Units { set, namespace } = units;
+    let all = Identity::new("kustomize.toolkit.fluxcd.io", "Kustomization", namespace, &format!("{set}-*"));
+    findings.push(Finding::new(Class::FluxUnits, Subject::Object(all), change, detail).because(why));
 }

@@ -29,7 +29,7 @@ pub use accept::lines as accept_lines;
 pub use change::Change;
 pub use finding::{Finding, Grant, Step};
 pub use holdings::{Holdings, holdings};
-pub use removed::{Departure, departures};
+pub use removed::{Departure, departures, holds_data};
 use side::Side;
 pub use standing::{Standing, Truth};
 pub use subject::{Hook, Subject};
@@ -71,6 +71,7 @@ const REVIEWERS: &[Reviewer] = &[
     removed::review,
     inventory::operators,
     inventory::watches,
+    inventory::units,
     hooks::review,
 ];
 
@@ -98,9 +99,16 @@ pub fn losses(old: &Rendered, new: &Rendered, context: Option<Context>) -> Vec<F
     judge(&[permissions::review, crds::review, conversions::review], &Side::new(old), &Side::new(new), context)
 }
 
+/// The changes that the API server will refuse.
+pub fn conflicts(old: &Rendered, new: &Rendered, context: Context) -> Vec<Finding> {
+    judge(&[immutable::review], &Side::new(old), &Side::new(new), Some(context))
+}
+
 impl Review {
     pub fn new(old: &Rendered, new: &Rendered, context: Option<Context>) -> Self {
-        let old = Side::new(old);
+        let mut old = old.clone();
+        old.follow_namespaces(new);
+        let old = Side::new(&old);
         let new = Side::new(new);
         let mut review = Self { findings: judge(REVIEWERS, &old, &new, context), ..Self::default() };
         let changed = old.changed(&new).map(|(identity, object, _)| (identity, object));

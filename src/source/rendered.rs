@@ -33,13 +33,15 @@ fn is_read(path: &str) -> bool {
 
 /// Adds the objects of these files to the folders that they are in.
 pub fn add(rendered: &mut Rendered, root: &str, files: &[File], found: &mut Diagnostics) {
-    let files: Vec<&File> = files.iter().filter(|(path, _)| is_applied(path)).collect();
+    let is_unit = |(path, bytes): &File| Folder::of_path(path) == Folder::Flux && mark::owner(bytes).is_some();
+    let files: Vec<&File> = files.iter().filter(|file| is_applied(&file.0) && !is_unit(file)).collect();
     let read = parallel::reporting(&files, found, |(path, bytes), found| {
         disk::objects(bytes, &Place::file(format!("{root}/{path}")), found)
     });
     for ((path, _), objects) in files.iter().zip(read) {
         let folder = match Folder::of_path(path) {
             Folder::Operator(name) if !rendered.inventory.folders.contains_key(&name) => Folder::Foreign(name),
+            Folder::Flux => Folder::Foreign(Folder::Flux.to_string()),
             folder => folder,
         };
         let objects = objects.into_iter().filter(|object| !object.kind().is_empty());
@@ -62,6 +64,9 @@ fn inventory_of(files: &[File]) -> Inventory {
         let Some(set) = mark::owner(bytes) else { continue };
         if path == KUSTOMIZATION {
             inventory.owner = Some(record::owner(set, &document(bytes)));
+        }
+        if *path == Folder::Flux.path(KUSTOMIZATION) {
+            inventory.units = Some(record::units(set, &document(bytes)));
         }
         let Folder::Operator(name) = Folder::of_path(path) else { continue };
         let installed = inventory.folders.entry(name).or_default();

@@ -123,7 +123,10 @@ fn what_is_left_to_olm_passes_through_with_what_it_needs() {
     let source = olm("CatalogSource", "olm/local", json!({"sourceType": "grpc", "image": "images.example/c:1"}));
     let input = [subscription("ops/app", json!({})), group(json!({})), source];
     let objects = project.config(spec(json!({"operators": operators})), &input).render();
-    assert_eq!((objects.get("Subscription ops/app"), objects.get("OperatorGroup ops/og")), (&input[0], &input[1]));
+    let options = json!({"argocd.argoproj.io/sync-options": "SkipDryRunOnMissingResource=true"});
+    for (key, given) in ["Subscription ops/app", "OperatorGroup ops/og"].into_iter().zip(input) {
+        assert_eq!(objects.get(key), &merged(given, json!({"metadata": {"annotations": options}})));
+    }
     assert_eq!(objects.get("CatalogSource olm/local")["spec"]["address"], "local-catalog.olm.svc:50051");
     assert!(
         !objects.has("Deployment ops/app")
@@ -137,7 +140,8 @@ fn another_projects_subscription_is_just_an_object() {
     let theirs = object("dapr.io/v1alpha1", "Subscription", "ops/app", json!({"spec": {"topic": "orders"}}));
     let objects =
         project().config(spec(json!({})), &[subscription("operators/app", json!({})), theirs.clone()]).render();
-    assert_eq!(objects.of_kind("Subscription"), [&theirs]);
+    assert_eq!(objects.of_kind("Subscription"), [objects.get("Subscription ops/app")]);
+    assert_eq!(objects.get("Subscription ops/app")["spec"], theirs["spec"]);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod certificates;
 mod operator;
+mod sync;
 mod values;
 
 use schemars::JsonSchema;
@@ -9,6 +10,7 @@ use serde::Deserialize;
 
 pub use certificates::*;
 pub use operator::*;
+pub use sync::*;
 pub use values::*;
 
 use super::located::Located;
@@ -56,6 +58,8 @@ pub struct Spec {
     pub output: Option<Located<String>>,
     /// The lock file. Default: this file's name with `.lock`.
     pub lock: Option<Located<String>>,
+    /// The tool that syncs the directory.
+    pub sync: Option<Located<SyncTool>>,
     /// Default: `kubernetes`.
     pub platform: Option<Platform>,
     /// The cluster's version, checked against each bundle's `minKubeVersion`.
@@ -66,7 +70,7 @@ pub struct Spec {
     pub certificates: Option<Located<Certificates>>,
     /// Files or folders of OLM objects.
     pub resources: Vec<Located<String>>,
-    /// The namespace of OLM objects that have none, as the destination of an Argo CD Application supplies it.
+    /// The namespace of input objects that need one and have none, as the destination of an Argo CD Application supplies it.
     pub default_namespace: Option<Located<String>>,
     /// The proxy for operators' pods. Default: that of the Proxy named `cluster` in the input.
     pub proxy: Option<Located<Proxy>>,
