@@ -1,6 +1,8 @@
 //! The one gate before a write: whatever the step from the directory to the new render loses or changes is said here.
 
+mod immutable;
 mod losses;
+mod order;
 mod removals;
 mod summary;
 pub mod watch;
@@ -24,13 +26,22 @@ pub struct Write<'a> {
     pub place: Place,
 }
 
-const GUARDS: &[fn(&Write, &mut Diagnostics)] =
-    &[removals::replaced_installs, removals::objects, watch::guard, losses::guard];
+const GUARDS: &[fn(&Write, &mut Diagnostics)] = &[
+    removals::replaced_installs,
+    removals::objects,
+    watch::guard,
+    losses::guard,
+    immutable::guard,
+    order::ahead_of_their_crds,
+    order::leavers,
+    order::renamed_units,
+];
 
 /// Reports what the write would lose, and returns a line for each change that was asked for.
 pub fn check(write: &Write, found: &mut Diagnostics) -> Vec<String> {
     let baseline = Baseline::between(&write.old.inventory, &write.new.inventory);
     removals::operators(write, &baseline, found);
+    order::moved_between_units(write, found);
     let write = Write { old: &write.old.renamed(&baseline), place: write.place.clone(), ..*write };
     for guard in GUARDS {
         guard(&write, found);
