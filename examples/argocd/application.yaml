@@ -4,9 +4,6 @@ kind: Application
 metadata:
   name: operators
   namespace: argocd
-  annotations:
-    # Compares with what the API server would store, so that its defaults are no difference.
-    argocd.argoproj.io/compare-options: ServerSideDiff=true
 spec:
   project: default
   source:
@@ -17,4 +14,7 @@ spec:
     server: https://kubernetes.default.svc
   syncPolicy:
     automated: {prune: true, selfHeal: true}
-    syncOptions: [ServerSideApply=true]
+    # With the second, a retry passes an operator that is synced but broken, and reaches the late wave.
+    syncOptions: [ServerSideApply=true, ApplyOutOfSyncOnly=true]
+    # On a release of Argo CD that has no `refresh`, write `retry: {limit: 10}`.
+    retry: {limit: -1, refresh: true}

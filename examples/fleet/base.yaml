@@ -2,6 +2,7 @@
 apiVersion: olmrender.dev/v1
 kind: OperatorSet
 spec:
+  sync: {argocd: {}}
   kustomizations: [overlays/common]
   catalogs:
     # A real fleet names an `image` here, or has the CatalogSource in its overlay.

@@ -1,6 +1,7 @@
 //! The tools that read a rendered directory, and the examples for them.
 
 use crate::support::cluster::Cluster;
+use crate::support::process::eventually;
 use crate::support::*;
 
 fn example(path: &str) -> Value {
@@ -8,7 +9,7 @@ fn example(path: &str) -> Value {
 }
 
 /// Two operators, one of them installed twice and so with shared objects, and a catalog.
-fn mixed() -> Project {
+fn mixed(spec: Value) -> Project {
     let project = Project::new();
     let lighthouse =
         |name| json!({"name": name, "bundle": fixture("bundles/lighthouse/1.0.0"), "namespace": name, "watch": "own"});
@@ -16,17 +17,26 @@ fn mixed() -> Project {
     let tollgate = json!({"name": "tollgate", "bundle": fixture("bundles/tollgate"), "namespace": "gates", "config": own_variable});
     project
         .config(
-            json!({"resources": [fixture("demo/olm")], "operators": [lighthouse("a"), lighthouse("b"), tollgate]}),
+            merged(
+                spec,
+                json!({"resources": [fixture("demo/olm")], "operators": [lighthouse("a"), lighthouse("b"), tollgate]}),
+            ),
             &[],
         )
         .render();
     project
 }
 
+/// `spec`, as the first YAML block of this page has it.
+fn documented(page: &str) -> Value {
+    let page = std::fs::read_to_string(format!("{ROOT}/{page}")).unwrap();
+    documents(page.split("```yaml\n").nth(1).unwrap().split("```").next().unwrap()).remove(0)["spec"].take()
+}
+
 #[test]
-fn kustomize_kubectl_and_flux_see_exactly_the_rendered_objects() {
-    let project = mixed();
-    let mut expected = project.render();
+fn kustomize_and_kubectl_see_exactly_the_rendered_objects() {
+    let project = mixed(json!({}));
+    let expected = project.render();
     for command in ["kustomize build rendered", "kubectl kustomize rendered"] {
         assert_eq!(project.shell(command).ok().objects(), expected, "{command}");
     }
@@ -39,17 +49,61 @@ fn kustomize_kubectl_and_flux_see_exactly_the_rendered_objects() {
         Vec::from_iter(Objects::parse(&stream(items(&applied["items"]))).0.into_keys()),
         Vec::from_iter(expected.0.keys().cloned())
     );
+}
 
-    let flux = project.shell(&format!("flux build kustomization operators --path rendered --kustomization-file '{ROOT}/examples/flux/operators.yaml' --dry-run")).ok().objects();
-    assert_eq!(flux.get("ConfigMap gates/tollgate-script")["data"]["run.sh"], "echo \"${X} costs $$5\"\n");
-    for object in expected.0.values_mut() {
-        let labels = json!({"kustomize.toolkit.fluxcd.io/name": "operators", "kustomize.toolkit.fluxcd.io/namespace": "flux-system"});
-        *object = merged(
-            serde_json::from_str(&object.to_string().replace("${CLUSTER}", "production")).unwrap(),
-            json!({"metadata": {"labels": labels}}),
-        );
+/// What Flux would apply for this Kustomization, less the labels that name it.
+fn flux_build(project: &Project, kustomization: &Value) -> Objects {
+    let (name, path) = (text(&kustomization["metadata"]["name"]), text(&kustomization["spec"]["path"]));
+    project.write("unit.yaml", stream(std::slice::from_ref(kustomization)));
+    let command = format!("flux build kustomization {name} --path {path} --kustomization-file unit.yaml --dry-run");
+    let mut built = project.shell(&command).ok().objects();
+    for object in built.0.values_mut() {
+        let labels = object["metadata"]["labels"].as_object_mut().unwrap();
+        assert_eq!(labels.remove("kustomize.toolkit.fluxcd.io/name").unwrap(), name);
+        labels.remove("kustomize.toolkit.fluxcd.io/namespace");
+        if labels.is_empty() {
+            object["metadata"].as_object_mut().unwrap().remove("labels");
+        }
     }
-    assert_eq!(flux, expected);
+    built
+}
+
+#[test]
+fn flux_takes_the_units_and_builds_each_rendered_object_in_exactly_one() {
+    let project = mixed(documented("docs/flux.md"));
+    let own = example("examples/flux/operators.yaml");
+    let units = flux_build(&project, &own);
+    assert_eq!(units, Objects::in_folder(project.path("rendered/02-flux")));
+
+    let built: Vec<Value> = units.0.values().flat_map(|unit| flux_build(&project, unit).0.into_values()).collect();
+    let built = Objects::parse(&stream(&built));
+    assert_eq!(built.get("ConfigMap gates/tollgate-script")["data"]["run.sh"], "echo \"${X} costs $$5\"\n");
+    let whole = project.shell("kustomize build rendered").ok().stdout;
+    assert_eq!(built, Objects::parse(&whole.replace("${CLUSTER}", "production")));
+
+    let cluster = Cluster::start();
+    let of_flux = project.shell("flux install --export --components=kustomize-controller").ok().objects();
+    let namespace = object("v1", "Namespace", "flux-system", json!({}));
+    cluster.put(&Vec::from_iter(of_flux.of_kind("CustomResourceDefinition").into_iter().cloned().chain([namespace])));
+    cluster.kubectl("wait --for=condition=Established crd --all --timeout=120s", "").ok();
+    cluster.apply(project.path("rendered/02-flux"), "").ok();
+    cluster.apply(format!("{ROOT}/examples/flux"), "").ok();
+}
+
+#[test]
+fn the_api_server_refuses_just_the_changes_that_we_say_it_does() {
+    let cluster = Cluster::start();
+    let cases: Vec<_> = changes::all().into_iter().enumerate().map(|(number, case)| case.numbered(number)).collect();
+    let account = "/api/v1/namespaces/ops/serviceaccounts/default";
+    eventually("the default account", || cluster.request("GET", account, &Value::Null).0 == 200);
+    cluster.put(&Vec::from_iter(cases.iter().map(|case| case.before.clone())));
+    let after = stream(&Vec::from_iter(cases.iter().map(changes::Case::after)));
+    let run = cluster.kubectl("apply --server-side --force-conflicts -f -", &after);
+    for case in &cases {
+        let name = text(&case.before["metadata"]["name"]);
+        let is_applied = run.stdout.contains(&format!("/{name} serverside-applied"));
+        assert_eq!(is_applied, case.refused.is_none(), "{}\n{}", case.after(), run.stderr);
+    }
 }
 
 #[test]
@@ -62,7 +116,7 @@ fn a_folder_whose_objects_are_all_shared_still_builds() {
 
 #[test]
 fn the_argo_cd_examples_yield_the_rendered_objects() {
-    let project = mixed();
+    let project = mixed(documented("docs/argocd.md"));
     let command: Vec<String> = items(&example("examples/argocd/plugin.yaml")["spec"]["generate"]["command"])
         .iter()
         .map(|word| text(word).into())
