@@ -42,6 +42,7 @@ fn each_kind_of_install_goes_there_and_back_with_no_gap() {
                     assert!(run.stderr.lines().last().unwrap().contains("expires on 2028-12-"), "{}", run.stderr);
                     trial.assert_git_can_drop_variables();
                     trial.apply("").ok().says("left OLM already");
+                    trial.swap_backup_for("formats/2c2831c-backup.json");
                 }
                 trial.roll_back();
             });

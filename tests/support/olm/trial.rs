@@ -1,6 +1,6 @@
 //! One migration, as a user would run it, under a watchman.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
@@ -8,7 +8,7 @@ use super::stand_in::StandIn;
 use super::watchman::Watchman;
 use super::{Export, OLM_V1, RBAC, name, namespace, path};
 use crate::support::cluster::Cluster;
-use crate::support::{BINARY, Project, Run, Value, documents, items, json, merged, stream, text};
+use crate::support::{BINARY, Project, Run, Value, documents, fixture, items, json, merged, stream, text};
 
 pub const ROLLBACK: &str = "migrate rollback --context c --backup backup";
 
@@ -86,6 +86,23 @@ impl Trial<'_> {
         let mut all = documents(&self.project.read("olmrender.yaml"));
         edit(&mut all);
         self.project.write("olmrender.yaml", stream(&all));
+    }
+
+    /// Puts a stored backup of the same move in place of this one's, with the UIDs that this cluster has given out.
+    pub fn swap_backup_for(&self, stored: &str) {
+        let mut text = std::fs::read_to_string(fixture(stored)).unwrap();
+        let uids = |backup: &str| {
+            let backup: Value = serde_json::from_str(backup).unwrap();
+            let of_object = |object: &Value| (path(object), object["metadata"]["uid"].clone());
+            let mut uids: BTreeMap<String, Value> = items(&backup["live"]).iter().map(of_object).collect();
+            uids.insert("cluster".into(), backup["cluster"].clone());
+            uids
+        };
+        let current = uids(&self.project.read("backup/backup.json"));
+        for (object, old) in uids(&text) {
+            text = text.replace(&old.to_string(), &current[&object].to_string());
+        }
+        self.project.write("backup/backup.json", text);
     }
 
     pub fn lapses(&self) -> BTreeSet<String> {
