@@ -17,10 +17,12 @@ pub mod quantity;
 pub mod rbac;
 pub mod schema;
 pub mod selector;
+mod snapshot;
 pub mod stored;
 pub mod workload;
 
 pub use object::{Identity, Object, flatten};
+pub use snapshot::{Seen, Snapshot, Target};
 
 /// The annotation by which Argo CD orders a sync.
 pub const SYNC_WAVE: &str = "argocd.argoproj.io/sync-wave";

@@ -44,7 +44,6 @@ pub fn objections(running: &Running, leaving: &[Running], operators: &[Resolved]
     }
     let objects = super::rendered_for(resolved, rendered);
     let mut reasons = deployments(running, &objects);
-    reasons.extend(objects.iter().filter_map(|object| older_crd(running.live, object)));
     let recorded = rendered.inventory.operator(&resolved.operator.name);
     if let Some(Installed { watch, .. }) = recorded.filter(|recorded| recorded.watch != running.watch()) {
         reasons.push(format!("it watches {}, but the config has `watch: {watch}`", running.watch()));
@@ -71,9 +70,19 @@ fn deployments(running: &Running, objects: &[&Object]) -> Vec<String> {
     running.deployments().into_iter().filter_map(objection).collect()
 }
 
+/// The objects that [`against_cluster`] goes by. A survey does not have them.
+pub fn questions(objects: &[&Object]) -> Vec<Target> {
+    objects.iter().filter(|object| object.is_crd()).map(|crd| Target::named_as(crd)).collect()
+}
+
+/// Why the cluster, as it is `now`, cannot take these rendered objects.
+pub fn against_cluster(objects: &[&Object], now: &Live) -> Vec<String> {
+    objects.iter().filter(|object| object.is_crd()).filter_map(|crd| older_crd(now, crd)).collect()
+}
+
 /// Another operator or a person may have put a newer CRD in place. Going back from it loses stored data.
-fn older_crd(live: &Live, rendered: &Object) -> Option<String> {
-    let lost = changes::lost_from_crd(live.get(&rendered.identity()).filter(|crd| crd.is_crd())?, rendered);
+fn older_crd(now: &Live, rendered: &Object) -> Option<String> {
+    let lost = changes::lost_from_crd(now.look(&rendered.identity()).present()?, rendered);
     (!lost.is_empty()).then(|| {
         format!(
             "the live CRD {} has what the rendered one lacks, and objects would lose it: {}; `exclude` the CRD or add that with `patches`",

@@ -1,6 +1,5 @@
-//! The objects of a cluster at one moment.
+//! A snapshot of a cluster, seen as OLM's installs.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
@@ -8,14 +7,15 @@ use serde::{Deserialize, Serialize};
 
 use super::OLM;
 use crate::diagnostic::{Id, Place, Result, listed};
-use crate::k8s::{Identity, Object, names};
-use crate::yaml::{Node, map};
+pub use crate::k8s::Target;
+use crate::k8s::{Identity, Object, Seen, Snapshot, names};
+use crate::yaml::Node;
 
 pub const CSV: &str = "ClusterServiceVersion";
 pub const COPIED_FROM: &str = "olm.copiedFrom";
 
 #[derive(Clone, Debug, Default)]
-pub struct Live(BTreeMap<Identity, Object>);
+pub struct Live(Snapshot);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct SubscriptionName {
@@ -23,27 +23,27 @@ pub struct SubscriptionName {
     pub name: String,
 }
 
-/// Enough of an object to ask a cluster about it.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Target {
-    pub api_version: String,
-    pub identity: Identity,
-    /// If set, a later object of the same name is not meant.
-    pub uid: Option<String>,
-}
-
 impl Live {
     pub fn add(&mut self, objects: impl IntoIterator<Item = Object>) {
-        self.0.extend(objects.into_iter().map(|object| (object.identity(), object)));
+        self.join(objects.into_iter().collect());
+    }
+
+    pub fn join(&mut self, later: Self) {
+        self.0.join(later.0);
     }
 
     /// In apply order.
     pub fn objects(&self) -> impl Iterator<Item = &Object> + Clone {
-        self.0.values()
+        self.0.objects()
     }
 
+    pub fn look(&self, identity: &Identity) -> Seen<&Object> {
+        self.0.look(identity)
+    }
+
+    /// For what a survey or a backup always covers. Of anything else, only [`Self::look`] tells whether it is absent.
     pub fn get(&self, identity: &Identity) -> Option<&Object> {
-        self.0.get(identity)
+        self.look(identity).present()
     }
 
     pub fn find(&self, target: &Target) -> Option<&Object> {
@@ -52,11 +52,11 @@ impl Live {
 
     /// OLM's objects of one kind, less the copies of a CSV that it puts into watched namespaces.
     pub fn of_olm<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Object> + Clone {
-        self.objects().filter(move |object| object.is(OLM, kind) && !is_copy(object))
+        self.0.of_kind(OLM, kind, None).filter(|object| !is_copy(object))
     }
 
     pub fn of_olm_in<'a>(&'a self, kind: &'a str, namespace: &'a str) -> impl Iterator<Item = &'a Object> + Clone {
-        self.of_olm(kind).filter(move |object| object.namespace() == namespace)
+        self.0.of_kind(OLM, kind, Some(namespace)).filter(|object| !is_copy(object))
     }
 
     pub fn subscriptions(&self) -> Vec<SubscriptionName> {
@@ -86,9 +86,13 @@ impl Live {
 
 impl FromIterator<Object> for Live {
     fn from_iter<I: IntoIterator<Item = Object>>(objects: I) -> Self {
-        let mut live = Self::default();
-        live.add(objects);
-        live
+        Self(objects.into_iter().collect())
+    }
+}
+
+impl From<Snapshot> for Live {
+    fn from(snapshot: Snapshot) -> Self {
+        Self(snapshot)
     }
 }
 
@@ -135,37 +139,5 @@ impl FromStr for SubscriptionName {
 impl fmt::Display for SubscriptionName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}", self.namespace, self.name)
-    }
-}
-
-impl Target {
-    pub fn new(api_version: &str, kind: &str, namespace: &str, name: &str) -> Self {
-        let group = api_version.split_once('/').map_or("", |(group, _)| group);
-        Self { api_version: api_version.into(), identity: Identity::new(group, kind, namespace, name), uid: None }
-    }
-
-    pub fn csv(namespace: &str, name: &str) -> Self {
-        Self::new("operators.coreos.com/v1alpha1", CSV, namespace, name)
-    }
-
-    /// Whichever object has this one's name.
-    pub fn named_as(object: &Object) -> Self {
-        Self { api_version: object.api_version().into(), identity: object.identity(), uid: None }
-    }
-
-    pub fn exactly(object: &Object) -> Self {
-        Self { uid: Some(uid(object).into()), ..Self::named_as(object) }
-    }
-
-    pub fn stub(&self) -> Node {
-        let mut metadata = map! { "name" => &*self.identity.name, "namespace" => &*self.identity.namespace };
-        metadata.remove_if_empty("namespace");
-        map! { "apiVersion" => &self.api_version, "kind" => &*self.identity.kind, "metadata" => metadata }
-    }
-}
-
-impl fmt::Display for Target {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.identity.fmt(f)
     }
 }

@@ -199,6 +199,8 @@ fn a_live_crd_that_is_ahead_of_the_bundle_blocks() {
         versions(export)[0]["schema"]["openAPIV3Schema"]["properties"]["extra"] = json!({"type": "string"});
     };
     check_after("dial/dial", extra_field).exits(1).says(" .extra");
+    let without_crds = |export: &mut Export| export.0.retain(|object| object["kind"] != "CustomResourceDefinition");
+    check_after("dial/dial", without_crds).ok().says("not read: CustomResourceDefinition ticks.example.test");
 }
 
 #[test]

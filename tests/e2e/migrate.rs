@@ -149,6 +149,15 @@ fn what_is_refused_or_only_shown_changes_nothing() {
     trial.project.run(&trial.apply_command().replace("--context c ", "")).exits(2).says("--context");
     assert!(!trial.project.path("backup").exists());
     assert_eq!(state(), before);
+
+    trial.project.write("olmrender.yaml", &config);
+    let field = json!([{"op": "add", "path": "/spec/versions/0/schema/openAPIV3Schema/properties/extra", "value": {"type": "string"}}]);
+    stage
+        .cluster
+        .kubectl(&format!("patch crd ticks.example.test --field-manager=catalog --type=json -p {field}"), "")
+        .ok();
+    trial.project.run("migrate check --context c --config olmrender.yaml").exits(1).says(" .extra");
+    trial.apply("--force-conflicts").fails("migration-blocked").says(" .extra");
 }
 
 #[test]

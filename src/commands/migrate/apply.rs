@@ -30,7 +30,7 @@ pub fn run(arguments: &Apply, found: &mut Diagnostics) -> Option<Outcome> {
         )?;
     }
 
-    let now = found.take(survey(&kubectl))?;
+    let mut now = found.take(survey(&kubectl))?;
     let mut live = earlier.as_ref().map_or_else(|| now.clone(), |backup| backup.live().collect());
     if let Some(backup) = &earlier {
         let installs = found.take(Running::all(&live, &names))?;
@@ -42,7 +42,10 @@ pub fn run(arguments: &Apply, found: &mut Diagnostics) -> Option<Outcome> {
         }
     }
     let built = check::build(&cluster, found);
-    refuse_blocked(&live, &names, &cluster, built.as_ref(), found)?;
+    if let Some(built) = &built {
+        now.join(found.take(kubectl.get(&check::questions(&live, &names, built)))?);
+    }
+    refuse_blocked(&live, &now, &names, &cluster, built.as_ref(), found)?;
     let built = built?;
     let rendered = rendered_objects(&found.take(Running::all(&live, &names))?, &built);
     let targets = Handover::targets(&found.take(Running::all(&live, &names))?, &rendered);
@@ -156,12 +159,13 @@ fn check_same_objects(saved: &[Object], rendered: &[Object]) -> Result<()> {
 
 fn refuse_blocked(
     live: &Live,
+    now: &Live,
     names: &[SubscriptionName],
     cluster: &Cluster,
     built: Option<&Built>,
     found: &mut Diagnostics,
 ) -> Option<()> {
-    for (name, reasons) in check::judge(live, names, Some(cluster), built, found)? {
+    for (name, reasons) in check::judge(live, now, names, Some(cluster), built, found)? {
         for reason in reasons {
             let help = "nothing was changed; `olmrender migrate check --config` shows when it is ready";
             found.add(Id::MigrationBlocked, Place::default(), format!("{name} is blocked: {reason}"), help);

@@ -9,6 +9,7 @@ use crate::cli::{Inputs, ListFormat};
 use crate::commands::outcome::{Outcome, Status};
 use crate::config::{Config, Operator};
 use crate::diagnostic::{Diagnostics, Id, listed};
+use crate::k8s::Target;
 use crate::migrate::readiness::{self, Reasons};
 use crate::migrate::{Live, Running, SubscriptionName, agreement, effects, rendered_for, starter};
 use crate::pipeline::{Built, Cluster, lock_options};
@@ -25,7 +26,7 @@ struct Verdict {
 }
 
 pub fn run(arguments: &Check, found: &mut Diagnostics) -> Option<Outcome> {
-    let live = super::read(&arguments.origin, &arguments.client, found)?;
+    let mut reading = super::Reading::new(&arguments.origin, &arguments.client, found)?;
     let cluster = match &arguments.config {
         Some(config) => Some(super::load(config, &arguments.network, false, found)?),
         None => None,
@@ -33,9 +34,9 @@ pub fn run(arguments: &Check, found: &mut Diagnostics) -> Option<Outcome> {
     let built = cluster.as_ref().and_then(|cluster| build(cluster, found));
     let mut names = super::distinct(&arguments.subscriptions);
     if names.is_empty() {
-        names = live.subscriptions();
+        names = reading.live.subscriptions();
         if let Some(cluster) = &cluster {
-            names.retain(|name| is_in_config(&live, name, &cluster.config, built.as_ref()));
+            names.retain(|name| is_in_config(&reading.live, name, &cluster.config, built.as_ref()));
         }
     }
     if names.is_empty() && cluster.is_some() && !found.failed() {
@@ -44,7 +45,10 @@ pub fn run(arguments: &Check, found: &mut Diagnostics) -> Option<Outcome> {
             "name the config of this cluster",
         ));
     }
-    let reasons = judge(&live, &names, cluster.as_ref(), built.as_ref(), found)?;
+    let asked = built.as_ref().map(|built| questions(&reading.live, &names, built));
+    let unknown = found.take(reading.ask(asked.unwrap_or_default()))?;
+    let live = reading.live;
+    let reasons = judge(&live, &live, &names, cluster.as_ref(), built.as_ref(), found)?;
     let leaving: Vec<Running> = names.iter().filter_map(|name| Running::find(&live, name).ok()).collect();
     let verdict = |(name, reasons): (SubscriptionName, Vec<String>)| {
         let running = leaving.iter().find(|running| running.name == name);
@@ -63,6 +67,9 @@ pub fn run(arguments: &Check, found: &mut Diagnostics) -> Option<Outcome> {
     let mut notes = vec![format!("{} ready, {blocked} blocked", verdicts.len() - blocked)];
     if cluster.is_none() {
         notes.push("Not checked: that a catalog has the installed versions; pass --config for that".into());
+    }
+    if !unknown.is_empty() {
+        notes.push(format!("Not checked against the render, since they were not read: {}", listed(unknown)));
     }
     let others = effects::not_covered(&live);
     if arguments.subscriptions.is_empty() && !others.is_empty() {
@@ -95,9 +102,20 @@ fn is_in_config(live: &Live, name: &SubscriptionName, config: &Config, built: Op
     built.is_some_and(is_rendered) || config.operators.iter().any(|operator| stands_for(operator, live, name))
 }
 
+/// What [`judge`] needs to find in `now`, beyond a survey.
+pub fn questions(live: &Live, names: &[SubscriptionName], built: &Built) -> Vec<Target> {
+    let of_install = |running: Running| {
+        let resolved = agreement::counterpart(&running, &built.resolution.operators)?;
+        Some(agreement::questions(&rendered_for(resolved, &built.rendered)))
+    };
+    names.iter().filter_map(|name| Running::find(live, name).ok()).filter_map(of_install).flatten().collect()
+}
+
 /// The reasons against each Subscription, from the cluster and from the config. `built` is `None` if that failed.
+/// `live` is the cluster as the migration began, which for one that is carried on is not as it is `now`.
 pub fn judge(
     live: &Live,
+    now: &Live,
     names: &[SubscriptionName],
     cluster: Option<&Cluster>,
     built: Option<&Built>,
@@ -107,11 +125,12 @@ pub fn judge(
     let leaving: Vec<Running> = names.iter().filter_map(|name| Running::find(live, name).ok()).collect();
     if let Some(Built { resolution, rendered, .. }) = built {
         for running in &leaving {
-            let objections = agreement::objections(running, &leaving, &resolution.operators, rendered);
+            let mut objections = agreement::objections(running, &leaving, &resolution.operators, rendered);
             if let Some(resolved) =
                 agreement::counterpart(running, &resolution.operators).filter(|_| objections.is_empty())
             {
                 resolved.operator.reporting(found, |found| agreement::warn(running, resolved, rendered, found));
+                objections = agreement::against_cluster(&rendered_for(resolved, rendered), now);
             }
             known.insert(running.name.clone(), objections);
         }

@@ -15,7 +15,7 @@ use crate::source::input;
 pub fn run(arguments: &Init, found: &mut Diagnostics) -> Option<Outcome> {
     let file = &arguments.output;
     found.take(refuse_existing(file))?;
-    let live = super::read(&arguments.origin, &arguments.client, found)?;
+    let live = super::Reading::new(&arguments.origin, &arguments.client, found)?.live;
     let names = super::distinct(&arguments.subscriptions);
     let leaving = found.take(Running::all(&live, &names))?;
     let unjudged = names.iter().map(|name| (name.clone(), Vec::new())).collect();

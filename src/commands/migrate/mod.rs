@@ -13,7 +13,8 @@ use std::time::Duration;
 use super::outcome::Outcome;
 use crate::cli::migrate::{Client, Migrate, Origin};
 use crate::cli::{Inputs, Network, OneBundle};
-use crate::diagnostic::{Diagnostics, Id, Place};
+use crate::diagnostic::{Diagnostics, Id, Place, Result};
+use crate::k8s::Target;
 use crate::migrate::cluster::{Kubectl, survey};
 use crate::migrate::{Live, SubscriptionName};
 use crate::pipeline::{Cluster, Fleet, Mode};
@@ -36,11 +37,33 @@ fn kubectl(context: &str, client: &Client) -> Kubectl {
     }
 }
 
-fn read(origin: &Origin, client: &Client, found: &mut Diagnostics) -> Option<Live> {
-    let Some(export) = &origin.from else {
+/// What is known of a cluster, and the way to learn more unless it is an export.
+struct Reading {
+    live: Live,
+    kubectl: Option<Kubectl>,
+}
+
+impl Reading {
+    fn new(origin: &Origin, client: &Client, found: &mut Diagnostics) -> Option<Self> {
+        if let Some(export) = &origin.from {
+            return Some(Self { live: read_export(export, found)?, kubectl: None });
+        }
         let kubectl = kubectl(origin.context.as_deref()?, client);
-        return found.take(kubectl.cluster_id().and_then(|_| survey(&kubectl)));
-    };
+        let live = found.take(kubectl.cluster_id().and_then(|_| survey(&kubectl)))?;
+        Some(Self { live, kubectl: Some(kubectl) })
+    }
+
+    /// Returns those of them that stay unknown.
+    fn ask(&mut self, mut targets: Vec<Target>) -> Result<Vec<Target>> {
+        if let Some(kubectl) = &self.kubectl {
+            self.live.join(kubectl.get(&targets)?);
+        }
+        targets.retain(|target| self.live.look(&target.identity).is_unknown());
+        Ok(targets)
+    }
+}
+
+fn read_export(export: &Path, found: &mut Diagnostics) -> Option<Live> {
     let (bytes, place) = if input::is_stdin(export) {
         (input::stdin(), Place::file("<stdin>"))
     } else {

@@ -6,7 +6,7 @@ use std::process::{Command, Output};
 use std::time::Duration;
 
 use crate::diagnostic::{Diagnostic, Id, Place, Result};
-use crate::k8s::{self, Object};
+use crate::k8s::{self, Object, Snapshot};
 use crate::migrate::fields::OWN_MANAGER;
 use crate::migrate::live::{Live, Target, uid};
 use crate::source::program;
@@ -51,7 +51,9 @@ impl Kubectl {
     /// Those that exist.
     pub fn get<'a>(&self, targets: impl IntoIterator<Item = &'a Target>) -> Result<Live> {
         let arguments = [&["get", "--ignore-not-found"], &AS_JSON[..]].concat();
-        Ok(self.parse(&self.call_on(&arguments, targets.into_iter().map(Target::stub))?)?.into_iter().collect())
+        let targets: Vec<&Target> = targets.into_iter().collect();
+        let found = self.parse(&self.call_on(&arguments, targets.iter().map(|target| target.stub()))?)?;
+        Ok(Snapshot::answering(targets, found).into())
     }
 
     pub fn apply(&self, objects: &[Object], manager: &str) -> Result<()> {
