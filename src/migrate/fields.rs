@@ -1,6 +1,5 @@
 //! `managedFields`: the API server's record of who has written each field.
 
-use crate::k8s::Object;
 use crate::yaml::{Node, map};
 
 /// The names under which OLM writes.
@@ -58,31 +57,4 @@ fn unite(set: &mut Node, other: &Node) {
     for (key, child) in other.entries() {
         unite(set.make(key), child);
     }
-}
-
-/// The fields that an apply has taken from managers other than OLM and `own`, each with its manager.
-pub fn overwritten(before: &Object, after: &Object, own: &str) -> Vec<String> {
-    let is_other = |manager: &str| ![own, OWN_MANAGER].contains(&manager) && !OLM_MANAGERS.contains(&manager);
-    let all = |object: &Object| object.body["metadata"]["managedFields"].items().to_vec();
-    let mut taken = Vec::new();
-    for entry in all(before).iter().filter(|entry| is_other(entry["manager"].str())) {
-        let is_same =
-            |other: &Node| ["manager", "operation", "subresource"].iter().all(|key| other[*key] == entry[*key]);
-        let left = all(after).into_iter().find(is_same).unwrap_or_default();
-        let lost = missing(&entry["fieldsV1"], &left["fieldsV1"], "");
-        taken.extend(lost.into_iter().map(|path| format!("{path} (set by {})", entry["manager"].str())));
-    }
-    taken
-}
-
-fn missing(set: &Node, from: &Node, path: &str) -> Vec<String> {
-    let of_child = |(key, child): (&str, &Node)| {
-        let path = match key.split_once(':') {
-            Some(("f", field)) => format!("{path}.{field}"),
-            Some((_, item)) => format!("{path}[{item}]"),
-            None => return Vec::new(),
-        };
-        if child.is_empty() && from.get(key).is_none() { vec![path] } else { missing(child, &from[key], &path) }
-    };
-    set.entries().flat_map(of_child).collect()
 }

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::OLM;
 use super::live::{CSV, Live, SubscriptionName, Target, owners, uid};
 use super::marks::{self, MANAGED, OWNER_LABELS};
 use super::running::Running;
-use super::{OLM, fields};
 use crate::diagnostic::{Diagnostics, Id, Place, Result, listed};
 use crate::k8s::{Identity, Object, rbac};
 use crate::layout::Folder;
@@ -185,6 +185,7 @@ impl<'a> Handover<'a> {
                 || (object.group() == OLM && is_nearby(object))
                 || (object.kind() == CSV && shared.contains(&&Standing::SharedWith(object.name().into())))
                 || self.is_one_of(object, Running::condition_access)
+                || (object.is_namespace() && self.installs.iter().any(|running| running.namespace() == object.name()))
         };
         self.live.objects().filter(is_wanted).collect()
     }
@@ -210,22 +211,6 @@ impl<'a> Handover<'a> {
                     "move that operator too, before it is next upgraded or removed",
                 );
             }
-        }
-    }
-
-    /// Someone other than OLM has set a field that the render sets otherwise. `applied` is what a dry run gave.
-    pub fn check_overwrites(before: &Live, applied: &Live, manager: &str, is_allowed: bool, found: &mut Diagnostics) {
-        for after in applied.objects() {
-            let fields = before.get(&after.identity()).map(|before| fields::overwritten(before, after, manager));
-            let Some(fields) = fields.filter(|fields| !fields.is_empty()) else { continue };
-            let message =
-                format!("the render overwrites what OLM did not set in {}: {}", after.identity(), listed(fields));
-            let (id, help) = if is_allowed {
-                (Id::MigrationNote, "the backup has the old values")
-            } else {
-                (Id::MigrationBlocked, "keep it with `patches` or `exclude`, or let it go with --force-conflicts")
-            };
-            found.add(id, Place::default(), message, help);
         }
     }
 }

@@ -12,6 +12,7 @@ mod fields;
 mod handover;
 mod live;
 mod marks;
+pub mod overwrites;
 mod plan;
 pub mod readiness;
 mod running;

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
+use super::fields::OLM_MANAGERS;
 use super::live::{Live, SubscriptionName};
 use super::running::{Running, Surface};
-use super::{OLM, certificate, effects};
+use super::{OLM, certificate, effects, overwrites};
 use crate::bundle::Requirement;
 use crate::config::{Location, PROXY_VARIABLES, Watch};
 use crate::diagnostic::{Diagnostics, Id, Place};
@@ -19,6 +20,13 @@ const HEADER: &str = "\
 # Written by `olmrender migrate init`. Do not sync its render until `olmrender migrate apply` has run.
 # Each startingCSV is the bundle that OLM runs. From the first render on, the lock holds the version.
 ";
+
+/// How the labels and annotations begin that OLM and OpenShift give a Namespace.
+const OF_THE_CLUSTER: [&str; 4] =
+    ["olm.", "openshift.io/sa.scc.", "operators.coreos.com/", "security.openshift.io/Minimally"];
+/// OpenShift stops keeping a label up once someone else has written it.
+const NAMESPACE_CONTROLLERS: [&str; 2] =
+    ["cluster-policy-controller", "pod-security-admission-label-synchronization-controller"];
 
 pub struct Starter<'a> {
     pub name: &'a str,
@@ -55,7 +63,11 @@ impl Starter<'_> {
         };
         spec.retain(|_, value| !value.is_empty());
         let set = map! { "apiVersion" => "olmrender.dev/v1", "kind" => "OperatorSet", "metadata" => map! { "name" => self.name }, "spec" => spec };
-        let documents: Vec<Node> = [set].into_iter().chain(objects).chain(groups.into_values()).collect();
+        let namespaces: BTreeSet<&str> = self.leaving.iter().map(Running::namespace).collect();
+        let namespaces =
+            namespaces.into_iter().filter_map(|name| self.live.get(&Identity::new("", "Namespace", "", name)));
+        let documents: Vec<Node> =
+            [set].into_iter().chain(objects).chain(groups.into_values()).chain(namespaces.filter_map(marked)).collect();
         for document in &documents {
             check_secrets(document, found);
         }
@@ -206,6 +218,35 @@ fn as_written(object: &Object) -> Node {
         map! { "name" => object.name(), "namespace" => object.namespace(), "annotations" => annotations };
     metadata.remove_if_empty("annotations");
     map! { "apiVersion" => object.api_version(), "kind" => object.kind(), "metadata" => metadata, "spec" => object.spec() }
+}
+
+/// A Namespace with the labels and annotations that people gave it, which the rendered one would otherwise replace.
+fn marked(namespace: &Object) -> Option<Node> {
+    let entries = namespace.body["metadata"]["managedFields"].items();
+    let mut metadata = Node::empty_map();
+    for section in ["labels", "annotations"] {
+        let is_peoples = |key: &str| {
+            let path = ["f:metadata".into(), format!("f:{section}"), format!("f:{key}")];
+            let mut writers =
+                entries.iter().filter(|entry| overwrites::holds(entry, &path)).map(|entry| entry["manager"].str());
+            let is_automatic = |writer: &str| {
+                OLM_MANAGERS.contains(&writer)
+                    || NAMESPACE_CONTROLLERS.contains(&writer)
+                    || overwrites::is_bookkeeping(key, writer)
+            };
+            !OF_THE_CLUSTER.iter().any(|prefix| key.starts_with(prefix))
+                && !overwrites::is_bookkeeping(key, "")
+                && !writers.any(is_automatic)
+        };
+        let mut own = namespace.body["metadata"][section].clone();
+        own.retain(|key, _| is_peoples(key));
+        metadata.set(section, own);
+        metadata.remove_if_empty(section);
+    }
+    (!metadata.is_empty()).then(|| {
+        metadata.set("name", namespace.name());
+        map! { "apiVersion" => "v1", "kind" => "Namespace", "metadata" => metadata }
+    })
 }
 
 /// Under Manual approval a first render starts at `startingCSV`, and `update` can still move on from there.

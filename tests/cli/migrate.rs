@@ -242,6 +242,14 @@ fn init_keeps_a_subscriptions_sync_wave() {
 }
 
 #[test]
+fn init_keeps_what_people_have_put_on_the_namespace() {
+    let labels = json!({"team": "a", "olm.operatorgroup.uid/1": "", "kustomize.toolkit.fluxcd.io/name": "apps"});
+    let project = exported(&Export::own().with("Namespace /dial", json!({"metadata": {"labels": labels}})));
+    init(&project, "dial/dial").ok();
+    assert_eq!(project.render().get("Namespace dial")["metadata"]["labels"], json!({"team": "a"}));
+}
+
+#[test]
 fn a_cluster_is_never_taken_by_default() {
     let project = exported(&Export::own());
     for command in ["check", "init a/b", "apply a/b --config c --backup d --field-manager e", "rollback --backup d"] {

@@ -161,6 +161,40 @@ fn what_is_refused_or_only_shown_changes_nothing() {
 }
 
 #[test]
+fn what_others_wrote_blocks_the_move_and_comes_back_with_a_rollback() {
+    let (stage, catalog) = stage(Export::own());
+    let trial = stage.trial("flute/flute", &catalog);
+    let namespace = object("v1", "Namespace", "flute", json!({"metadata": {"labels": {"team": "a"}}}));
+    let account = object("v1", "ServiceAccount", "flute/flute", json!({"metadata": {"annotations": {"role": "r"}}}));
+    stage.cluster.kubectl("apply -f -", &namespace.to_string()).ok();
+    stage.cluster.kubectl("apply --server-side --field-manager=gitops -f -", &account.to_string()).ok();
+    stage.cluster.kubectl("-n flute scale deployment flute --replicas=3", "").ok();
+    let values = || {
+        [
+            stage.cluster.get("/api/v1/namespaces/flute")["metadata"]["labels"]["team"].clone(),
+            stage.cluster.get("/api/v1/namespaces/flute/serviceaccounts/flute")["metadata"]["annotations"]["role"]
+                .clone(),
+            stage.cluster.get("/apis/apps/v1/namespaces/flute/deployments/flute")["spec"]["replicas"].clone(),
+        ]
+    };
+    trial.edit_config(|all| {
+        let replicas = json!({"target": {"kind": "Deployment"}, "patch": {"spec": {"replicas": 1}}});
+        all[0]["spec"]["operators"][0]["patches"] = json!([replicas]);
+    });
+
+    trial
+        .apply("")
+        .fails("migration-blocked")
+        .says(".metadata.labels.team (set by kubectl-client-side-apply)")
+        .says(".metadata.annotations.role (set by gitops)")
+        .says(".spec.replicas (set by kubectl)");
+    trial.apply("--force-conflicts").warns("migration-note");
+    assert_eq!(values(), [Value::Null, Value::Null, json!(1)]);
+    trial.roll_back();
+    assert_eq!(values(), [json!("a"), json!("r"), json!(3)]);
+}
+
+#[test]
 fn a_wait_has_a_limit_and_the_backup_is_its_owners_alone() {
     let stuck = json!({"metadata": {"finalizers": ["example.test/stuck", "operators.coreos.com/csv-cleanup"]}});
     let (stage, catalog) = stage(Export::own().with("ClusterServiceVersion dial/dial.v1.0.0", stuck));

@@ -9,6 +9,7 @@ use crate::commands::outcome::{self, Outcome};
 use crate::diagnostic::{Diagnostics, Id, Place, Result, listed};
 use crate::k8s::{Identity, Object};
 use crate::migrate::cluster::{Backup, Folder, Kubectl, Runner, Stage, survey};
+use crate::migrate::overwrites::{self, Overwrite};
 use crate::migrate::{
     Handover, Live, Running, SubscriptionName, agreement, effects, readiness, rendered_for, takeover,
 };
@@ -56,7 +57,8 @@ pub fn run(arguments: &Apply, found: &mut Diagnostics) -> Option<Outcome> {
     }
     let handover = found.take(Handover::new(&live, &names, &rendered))?;
     let applied = found.take(dry_run(&kubectl, &rendered, field_manager))?;
-    Handover::check_overwrites(&current, &applied, field_manager, arguments.force_conflicts, found);
+    let mut overwritten = overwrites::find(&live, &current, &applied, field_manager);
+    report_overwrites(&overwritten, arguments.force_conflicts, found);
     handover.warn(found);
     agreement::warn_of_edited_roles(&handover, found);
     agreement::warn_of_others(&now, &names, &built.resolution.operators, found);
@@ -83,6 +85,8 @@ pub fn run(arguments: &Apply, found: &mut Diagnostics) -> Option<Outcome> {
     let mut backup = earlier
         .unwrap_or_else(|| Backup::new(cluster_id, writing.context.clone(), names.clone(), field_manager.clone()));
     backup.hold(if is_resumed { live.objects().collect() } else { handover.worth_saving() }, &rendered);
+    overwritten.retain(|field| !backup.overwritten.contains(field));
+    backup.overwritten.extend(overwritten);
     found.take(folder.save(&backup))?;
     outcome::report_now(found);
     let file = folder.file();
@@ -96,6 +100,17 @@ pub fn run(arguments: &Apply, found: &mut Diagnostics) -> Option<Outcome> {
     backup.stage = Stage::TakenOver;
     found.take(folder.save(&backup))?;
     Some(Outcome { notes: closing_notes(arguments, &handover, &cluster, is_rendered, notes), ..Outcome::default() })
+}
+
+fn report_overwrites(overwritten: &[Overwrite], is_allowed: bool, found: &mut Diagnostics) {
+    let (id, help) = if is_allowed {
+        (Id::MigrationNote, "a rollback puts the old values back")
+    } else {
+        (Id::MigrationBlocked, "keep it with `patches` or `exclude`, or let it go with --force-conflicts")
+    };
+    for message in overwrites::in_words(overwritten) {
+        found.add(id, Place::default(), message, help);
+    }
 }
 
 /// The certificate comes last, since it is what is easiest to forget.
@@ -182,7 +197,7 @@ fn rendered_objects(installs: &[Running], built: &Built) -> Vec<Object> {
     objects.into_values().cloned().collect()
 }
 
-fn dry_run(kubectl: &Kubectl, rendered: &[Object], field_manager: &str) -> Result<Live> {
+fn dry_run(kubectl: &Kubectl, rendered: &[Object], field_manager: &str) -> Result<Vec<Object>> {
     kubectl.dry_run(rendered, field_manager).map_err(|mut error| {
         error.message = format!("the dry run on the server failed, and nothing was changed: {}", error.message);
         error.help = "correct the object with `patches` or `exclude`, or check your rights on the cluster".into();

@@ -7,6 +7,7 @@ use crate::commands::init::{refuse_existing, seen_from, set_name};
 use crate::commands::outcome::Outcome;
 use crate::config::Location;
 use crate::diagnostic::{Diagnostics, Id, Place};
+use crate::k8s::Target;
 use crate::migrate::starter::Starter;
 use crate::migrate::{Running, readiness};
 use crate::output;
@@ -15,8 +16,10 @@ use crate::source::input;
 pub fn run(arguments: &Init, found: &mut Diagnostics) -> Option<Outcome> {
     let file = &arguments.output;
     found.take(refuse_existing(file))?;
-    let live = super::Reading::new(&arguments.origin, &arguments.client, found)?.live;
+    let mut reading = super::Reading::new(&arguments.origin, &arguments.client, found)?;
     let names = super::distinct(&arguments.subscriptions);
+    found.take(reading.ask(names.iter().map(|name| Target::new("v1", "Namespace", "", &name.namespace)).collect()))?;
+    let live = reading.live;
     let leaving = found.take(Running::all(&live, &names))?;
     let unjudged = names.iter().map(|name| (name.clone(), Vec::new())).collect();
     for (name, reasons) in found.take(readiness::judge(&live, unjudged, |_| false))? {

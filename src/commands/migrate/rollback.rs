@@ -39,7 +39,7 @@ pub fn run(writing: &Writing, found: &mut Diagnostics) -> Option<Outcome> {
             found.take(readiness::check_not_returned(&handover.installs, &now))?;
             first = rollback::finish_detaching(&handover, &now);
         }
-        (first, Some(rollback::give_back(&handover, &field_manager)))
+        (first, Some(rollback::give_back(&handover, &field_manager, &backup.overwritten)))
     };
     let plans = || [&first].into_iter().chain(&second);
     if writing.dry_run {

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::diagnostic::{Id, Place, Result};
 use crate::k8s::Object;
 use crate::migrate::live::SubscriptionName;
+use crate::migrate::overwrites::Overwrite;
 use crate::source::disk;
 use crate::yaml::Node;
 
@@ -25,6 +26,8 @@ pub struct Backup {
     pub context: String,
     pub subscriptions: Vec<SubscriptionName>,
     pub field_manager: String,
+    #[serde(default)]
+    pub overwritten: Vec<Overwrite>,
     live: Vec<Node>,
     rendered: Vec<Node>,
 }
@@ -48,6 +51,7 @@ impl Backup {
             context,
             subscriptions,
             field_manager,
+            overwritten: Vec::new(),
             live: Vec::new(),
             rendered: Vec::new(),
         }

@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use crate::diagnostic::{Diagnostic, Id, Place, Result};
 use crate::k8s::{self, Object, Snapshot};
-use crate::migrate::fields::OWN_MANAGER;
 use crate::migrate::live::{Live, Target, uid};
 use crate::source::program;
 use crate::yaml::{Node, map};
@@ -61,9 +60,9 @@ impl Kubectl {
     }
 
     /// The objects as the server would store them.
-    pub fn dry_run(&self, objects: &[Object], manager: &str) -> Result<Live> {
+    pub fn dry_run(&self, objects: &[Object], manager: &str) -> Result<Vec<Object>> {
         let output = self.server_side(objects, manager, &[&["--dry-run=server"], &AS_JSON[..]].concat())?;
-        Ok(self.parse(&output)?.into_iter().collect())
+        self.parse(&output)
     }
 
     /// Forced, as Argo CD and Flux do it. What that overwrites is checked in a dry run first.
@@ -82,13 +81,13 @@ impl Kubectl {
         .map(drop)
     }
 
-    pub fn patch(&self, targets: &[&Target], patch: &Node, more: &[&str]) -> Result<()> {
+    pub fn patch(&self, targets: &[&Target], patch: &Node, manager: &str, more: &[&str]) -> Result<()> {
         let file = tempfile::NamedTempFile::new().and_then(|mut file| write!(file, "{patch}").map(|()| file));
         let file = file.map_err(|error| {
             Id::Io.at(Place::default(), format!("cannot write a temporary file: {error}"), "check TMPDIR")
         })?;
         let path = format!("--patch-file={}", file.path().display());
-        let manager = format!("--field-manager={OWN_MANAGER}");
+        let manager = format!("--field-manager={manager}");
         let arguments = [&["patch", "--type=merge", &path, &manager], more].concat();
         self.call_on(&arguments, targets.iter().map(|target| target.stub())).map(drop)
     }

@@ -7,6 +7,7 @@ use super::Kubectl;
 use super::survey::{CSVS, SUBSCRIPTIONS};
 use crate::diagnostic::{Id, Place, Result};
 use crate::k8s::Object;
+use crate::migrate::fields::OWN_MANAGER;
 use crate::migrate::live::{CSV, Live, Target, is_being_deleted, owners, uid};
 use crate::migrate::plan::{Action, Condition, Edit};
 use crate::migrate::{marks, readiness};
@@ -45,7 +46,7 @@ impl Runner<'_> {
             Action::Restore(objects) => self.restore(objects),
             Action::Edit(edits) => self.edit(edits),
             Action::InsistOnStatus(target, status, condition) => self.wait(target, condition, || {
-                self.kubectl.patch(&[target], &map! { "status" => status }, &["--subresource=status"])?;
+                self.kubectl.patch(&[target], &map! { "status" => status }, OWN_MANAGER, &["--subresource=status"])?;
                 std::thread::sleep(2 * SETTLE);
                 Ok(())
             }),
@@ -82,11 +83,19 @@ impl Runner<'_> {
     fn edit(&self, edits: &[(Target, Edit)]) -> Result<()> {
         let attempt = || {
             let now = self.kubectl.get(edits.iter().map(|(target, _)| target))?;
-            let patches = edits.iter().filter_map(|(target, edit)| Some((target, edit.patch(now.find(target)?)?)));
-            let patches: Vec<(&Target, Node)> = patches.collect();
+            let patches = edits
+                .iter()
+                .filter_map(|(target, edit)| Some((target, (edit.patch(now.find(target)?)?, edit.manager()))));
+            let patches: Vec<(&Target, (Node, &str))> = patches.collect();
             for alike in patches.chunk_by(|(_, one), (_, other)| one == other) {
                 go_on()?;
-                self.kubectl.patch(&alike.iter().map(|(target, _)| *target).collect::<Vec<_>>(), &alike[0].1, &[])?;
+                let (patch, manager) = &alike[0].1;
+                self.kubectl.patch(
+                    &alike.iter().map(|(target, _)| *target).collect::<Vec<_>>(),
+                    patch,
+                    manager,
+                    &[],
+                )?;
             }
             Ok(())
         };

@@ -2,9 +2,11 @@
 
 use std::fmt;
 
+use crate::diagnostic::listed;
 use crate::k8s::Object;
-use crate::migrate::fields::Transfer;
+use crate::migrate::fields::{OWN_MANAGER, Transfer};
 use crate::migrate::live::{finalizers, is_being_deleted};
+use crate::migrate::overwrites::Overwrite;
 use crate::migrate::{FINALIZER, marks};
 use crate::yaml::{Node, map};
 
@@ -16,6 +18,7 @@ pub enum Edit {
     Unmark(Node),
     Mark(Node),
     Transfer(Transfer),
+    PutBack(Vec<Overwrite>),
     /// A JSON merge patch, and what it does in words.
     Merge(&'static str, Node),
 }
@@ -34,6 +37,11 @@ impl Edit {
         Self::Merge(what, map! { "spec" => map! { key => value.into() } })
     }
 
+    /// What is put back is someone else's, and a later migration must not take it for ours.
+    pub fn manager(&self) -> &'static str {
+        if matches!(self, Self::PutBack(_)) { "olmrender-rollback" } else { OWN_MANAGER }
+    }
+
     /// The JSON merge patch that does this, unless it is done already.
     pub fn patch(&self, object: &Object) -> Option<Node> {
         let mut body = object.body.clone();
@@ -49,11 +57,12 @@ impl Edit {
             Self::Unmark(spared) => marks::remove(body.make("metadata"), spared),
             Self::Mark(saved) => marks::restore(body.make("metadata"), saved),
             Self::Transfer(transfer) => transfer.apply(&mut body),
+            Self::PutBack(fields) => fields.iter().for_each(|field| field.put_back(&mut body)),
             Self::Merge(_, patch) => merge(&mut body, patch),
         }
         let mut patch = difference(&object.body, &body)?;
         // A list is replaced whole, so the patch must fail if someone has changed the object since it was read.
-        if patch["metadata"].entries().any(|(_, value)| value.is_list()) {
+        if matches!(self, Self::PutBack(_)) || patch["metadata"].entries().any(|(_, value)| value.is_list()) {
             patch.make("metadata").set("resourceVersion", &object.body["metadata"]["resourceVersion"]);
         }
         Some(patch)
@@ -88,6 +97,7 @@ impl fmt::Display for Edit {
             Self::Unmark(_) => f.write_str("remove OLM's marks from"),
             Self::Mark(_) => f.write_str("put OLM's marks back on"),
             Self::Transfer(transfer) => write!(f, "give {} the fields of", transfer.to),
+            Self::PutBack(fields) => write!(f, "put back {} in", listed(fields)),
             Self::Merge(what, _) => f.write_str(what),
         }
     }

@@ -8,6 +8,7 @@ use crate::migrate::fields::Transfer;
 use crate::migrate::handover::{Handover, Standing};
 use crate::migrate::live::{Live, Target, is_being_deleted};
 use crate::migrate::marks::{self, MANAGED};
+use crate::migrate::overwrites::Overwrite;
 use crate::migrate::running::Running;
 use crate::yaml::{Node, map};
 
@@ -81,7 +82,7 @@ pub fn check_unchanged(handover: &Handover, now: &Live) -> Result<()> {
     Ok(())
 }
 
-pub fn give_back(handover: &Handover, field_manager: &str) -> Plan {
+pub fn give_back(handover: &Handover, field_manager: &str, overwritten: &[Overwrite]) -> Plan {
     let installs = &handover.installs;
     let csvs: Vec<Target> = installs.iter().map(|running| Target::named_as(running.csv)).collect();
     let kept = handover.kept_targets();
@@ -134,6 +135,11 @@ pub fn give_back(handover: &Handover, field_manager: &str) -> Plan {
     let tenants = Action::Restore(of_tenants.iter().map(|object| as_new(object, &Node::default())).collect());
     plan.step("Restore the roles in watched namespaces", copies.chain([tenants, Action::Settle]));
     delete_made(&mut plan, handover);
+
+    // Not earlier: OLM writes the whole of a Deployment as it installs.
+    let by_object = overwritten.chunk_by(|one, other| one.target() == other.target());
+    let put_back = by_object.map(|fields| (fields[0].target(), Edit::PutBack(fields.to_vec())));
+    plan.step("Put back what the move overwrote", [Action::Edit(put_back.collect())]);
 
     let groups =
         handover.groups.iter().map(|group| as_saved(group.live, "staticProvidedAPIs", "let OLM list the APIs of"));

@@ -71,7 +71,7 @@ fn the_csv_is_harmless_before_it_goes_and_pending_until_its_subscription_is_back
         "let OLM install",
         "restore the approval",
     ];
-    assert_in_order(&rollback::give_back(&handover, "gitops"), &back);
+    assert_in_order(&rollback::give_back(&handover, "gitops", &[]), &back);
 }
 
 #[test]
@@ -82,9 +82,11 @@ fn no_plan_deletes_data_or_names_another_operator() {
     for (name, package) in live.subscriptions().into_iter().zip(&packages) {
         let rendered = same_names(&live, package);
         let handover = Handover::new(&live, &[name], &rendered).unwrap();
-        for plan in
-            [takeover::plan(&handover, "gitops"), rollback::abort(&handover), rollback::give_back(&handover, "gitops")]
-        {
+        for plan in [
+            takeover::plan(&handover, "gitops"),
+            rollback::abort(&handover),
+            rollback::give_back(&handover, "gitops", &[]),
+        ] {
             for line in lines(&plan) {
                 let kind = line.strip_prefix("delete ").and_then(|rest| rest.split(' ').next()).unwrap_or("Operator");
                 assert!(
@@ -112,7 +114,10 @@ fn the_backup_alone_gives_the_same_plans() {
         let saved: Live = whole.worth_saving().into_iter().cloned().collect();
         let again = Handover::new(&saved, &names, &rendered).unwrap();
         assert_eq!(lines(&takeover::plan(&again, "gitops")), lines(&takeover::plan(&whole, "gitops")));
-        assert_eq!(lines(&rollback::give_back(&again, "gitops")), lines(&rollback::give_back(&whole, "gitops")));
+        assert_eq!(
+            lines(&rollback::give_back(&again, "gitops", &[])),
+            lines(&rollback::give_back(&whole, "gitops", &[]))
+        );
     }
 }
 
