@@ -58,6 +58,11 @@ impl<'a> Running<'a> {
         self.live.of_olm_in("OperatorGroup", self.namespace()).next()
     }
 
+    pub fn catalog_source(&self) -> Identity {
+        let spec = self.subscription.spec();
+        Identity::new(OLM, "CatalogSource", spec["sourceNamespace"].str(), spec["source"].str())
+    }
+
     pub fn watch(&self) -> Watch {
         let targets = self.csv.annotations()["olm.targetNamespaces"].text();
         targets.map_or(Watch::All, |targets| Watch::of(targets.split(','), self.namespace()))

@@ -7,7 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use super::fields::OLM_MANAGERS;
 use super::live::{Live, SubscriptionName};
 use super::running::{Running, Surface};
-use super::{OLM, certificate, effects, overwrites};
+use super::{certificate, effects, overwrites};
 use crate::bundle::Requirement;
 use crate::config::{Location, PROXY_VARIABLES, Watch};
 use crate::diagnostic::{Diagnostics, Id, Place};
@@ -91,9 +91,8 @@ impl Starter<'_> {
     fn catalog_entries(&self, found: &mut Diagnostics) -> Vec<Node> {
         let mut entries: BTreeMap<&str, Node> = BTreeMap::new();
         for running in self.leaving {
-            let spec = running.subscription.spec();
-            let name = spec["source"].str();
-            let source = self.live.get(&Identity::new(OLM, "CatalogSource", spec["sourceNamespace"].str(), name));
+            let name = running.subscription.spec()["source"].str();
+            let source = self.live.get(&running.catalog_source());
             let entry = match (self.catalogs.get(name), source.and_then(|source| source.spec()["image"].text())) {
                 (Some(Location::Image(image)), _) => map! { "name" => name, "image" => image },
                 (Some(path @ Location::Path(_)), _) => map! { "name" => name, "path" => path.to_string() },

@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use crate::support::olm::{Export, Stage, TWINS, catalog};
+use crate::support::olm::{Export, ROLLBACK, Stage, TWINS, catalog};
 use crate::support::process::eventually;
 use crate::support::*;
 
@@ -192,6 +192,17 @@ fn what_others_wrote_blocks_the_move_and_comes_back_with_a_rollback() {
     assert_eq!(values(), [Value::Null, Value::Null, json!(1)]);
     trial.roll_back();
     assert_eq!(values(), [json!("a"), json!("r"), json!(3)]);
+}
+
+#[test]
+fn a_rollback_needs_a_group_and_a_catalog() {
+    let (stage, catalog) = stage(Export::own());
+    let trial = stage.trial("operators/gauge", &catalog);
+    trial.apply("").ok();
+    stage.cluster.kubectl("-n operators delete operatorgroups --all", "").ok();
+    stage.cluster.kubectl("-n olm delete catalogsources test", "").ok();
+    trial.project.run(ROLLBACK).fails("migration-blocked").says("reverse order").says("CatalogSource olm/test");
+    stage.cluster.kubectl("-n operators get clusterserviceversions gauge.v1.0.0", "").exits(1);
 }
 
 #[test]

@@ -33,13 +33,17 @@ pub fn run(writing: &Writing, found: &mut Diagnostics) -> Option<Outcome> {
     let (first, second) = if rollback::is_untouched(&handover, &now) {
         (rollback::abort(&handover), None)
     } else {
+        found.strictly(|found| {
+            rollback::check_ground(&handover, &now, found);
+            Some(())
+        })?;
         let mut first = Plan::default();
         if backup.stage != Stage::GivingBack {
             found.take(rollback::check_unchanged(&handover, &now))?;
             found.take(readiness::check_not_returned(&handover.installs, &now))?;
             first = rollback::finish_detaching(&handover, &now);
         }
-        (first, Some(rollback::give_back(&handover, &field_manager, &backup.overwritten)))
+        (first, Some(rollback::give_back(&handover, &now, &field_manager, &backup.overwritten)))
     };
     let plans = || [&first].into_iter().chain(&second);
     if writing.dry_run {

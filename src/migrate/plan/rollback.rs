@@ -1,16 +1,20 @@
 //! The steps that give operators back to OLM, from the objects that were saved.
 
+use std::collections::BTreeSet;
+
 use super::{Action, Condition, Edit, Plan, takeover};
 use crate::baseline::Installed;
-use crate::diagnostic::{Id, Place, Result};
+use crate::diagnostic::{Diagnostics, Id, Place, Result};
 use crate::k8s::Object;
 use crate::migrate::fields::Transfer;
 use crate::migrate::handover::{Handover, Standing};
-use crate::migrate::live::{Live, Target, is_being_deleted};
+use crate::migrate::live::{CSV, Live, Target, is_being_deleted};
 use crate::migrate::marks::{self, MANAGED};
 use crate::migrate::overwrites::Overwrite;
-use crate::migrate::running::Running;
+use crate::migrate::running::{Running, Surface};
 use crate::yaml::{Node, map};
+
+const PROVIDED_APIS: &str = "olm.providedAPIs";
 
 /// Whether OLM still runs every operator as it did, so that there is little to undo.
 pub fn is_untouched(handover: &Handover, now: &Live) -> bool {
@@ -82,7 +86,40 @@ pub fn check_unchanged(handover: &Handover, now: &Live) -> Result<()> {
     Ok(())
 }
 
-pub fn give_back(handover: &Handover, field_manager: &str, overwritten: &[Overwrite]) -> Plan {
+/// Without its group OLM fails the CSV, and without its catalog it cannot resolve the Subscription.
+pub fn check_ground(handover: &Handover, now: &Live, found: &mut Diagnostics) {
+    let mut refuse = |message: String, help: &str| found.add(Id::MigrationBlocked, Place::default(), message, help);
+    for running in &handover.installs {
+        let namespace = running.namespace();
+        let is_restored = handover.groups.iter().any(|group| group.live.namespace() == namespace);
+        let is_working = |group: &Object| !is_being_deleted(group) && !takeover::is_parked(group);
+        if !is_restored && !now.of_olm_in("OperatorGroup", namespace).any(is_working) {
+            refuse(
+                format!("{namespace} has no working OperatorGroup, and this backup does not make one"),
+                "roll back in the reverse order of the moves: the one that deleted the group comes first",
+            );
+        }
+        let catalog = running.catalog_source();
+        if now.get(&catalog).is_none() {
+            refuse(format!("the {catalog} of {} is gone", running.name), "create it again first");
+        }
+    }
+}
+
+/// While its list of APIs is static, OLM does not empty its roles for want of a CSV. But it uninstalls an operator
+/// whose APIs are not in that list.
+fn static_group(saved: &Object, now: &Live) -> Object {
+    let listed = saved.annotations()[PROVIDED_APIS].str().split_terminator(',');
+    let mut apis: BTreeSet<String> = listed.map(String::from).collect();
+    for csv in now.of_olm_in(CSV, saved.namespace()) {
+        apis.extend(Surface::of(csv).offer.apis.iter().map(ToString::to_string));
+    }
+    let mut group = as_new(saved, &map! { "staticProvidedAPIs" => true });
+    group.annotate(PROVIDED_APIS, &apis.into_iter().collect::<Vec<_>>().join(","));
+    group
+}
+
+pub fn give_back(handover: &Handover, now: &Live, field_manager: &str, overwritten: &[Overwrite]) -> Plan {
     let installs = &handover.installs;
     let csvs: Vec<Target> = installs.iter().map(|running| Target::named_as(running.csv)).collect();
     let kept = handover.kept_targets();
@@ -96,8 +133,7 @@ pub fn give_back(handover: &Handover, field_manager: &str, overwritten: &[Overwr
         [Action::edit(&was_seen, &Edit::set_label("label for OLM", MANAGED, "true")), Action::Settle],
     );
 
-    // While its list of APIs is static, OLM does not empty its roles for want of a CSV.
-    let groups = handover.groups.iter().map(|group| as_new(group.live, &map! { "staticProvidedAPIs" => true }));
+    let groups = handover.groups.iter().map(|group| static_group(group.live, now));
     plan.step("Create the OperatorGroup", [Action::Restore(groups.collect())]);
 
     // An InstallPlan would write the bundle's CRDs over the live conversion settings, so the CSV comes first.

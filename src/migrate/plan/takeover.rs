@@ -10,6 +10,8 @@ use crate::migrate::marks::OWNER_LABELS;
 use crate::migrate::running::Running;
 use crate::yaml::{Node, map};
 
+const NO_ACCOUNT: &str = "olmrender-is-deleting-this-group";
+
 pub fn plan(handover: &Handover, field_manager: &str) -> Plan {
     let mut plan = Plan::default();
     // They have names of their own, so for a while both sets are live.
@@ -90,12 +92,17 @@ fn refuse_return(running: &Running) -> Action {
     }
 }
 
+/// Whether a migration has begun to delete this group.
+pub(super) fn is_parked(group: &Object) -> bool {
+    group.spec()["serviceAccountName"].str() == NO_ACCOUNT
+}
+
 /// Deleting a group deletes its roles by label, and each sync of the group labels them again.
 fn disband(group: &Group) -> [Action; 7] {
     let target = Target::exactly(group.live);
     let roles: Vec<Target> = group.roles.iter().map(|role| Target::named_as(role)).collect();
     // OLM gives up a group's sync at once if it names an account that does not exist.
-    let park = Edit::set_spec("stop OLM's syncs of", "serviceAccountName", "olmrender-is-deleting-this-group");
+    let park = Edit::set_spec("stop OLM's syncs of", "serviceAccountName", NO_ACCOUNT);
     let labels = OWNER_LABELS.into_iter().chain([crate::migrate::marks::MANAGED]);
     [
         Action::edit([&target], &park),

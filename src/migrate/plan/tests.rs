@@ -71,7 +71,7 @@ fn the_csv_is_harmless_before_it_goes_and_pending_until_its_subscription_is_back
         "let OLM install",
         "restore the approval",
     ];
-    assert_in_order(&rollback::give_back(&handover, "gitops", &[]), &back);
+    assert_in_order(&rollback::give_back(&handover, &live, "gitops", &[]), &back);
 }
 
 #[test]
@@ -85,7 +85,7 @@ fn no_plan_deletes_data_or_names_another_operator() {
         for plan in [
             takeover::plan(&handover, "gitops"),
             rollback::abort(&handover),
-            rollback::give_back(&handover, "gitops", &[]),
+            rollback::give_back(&handover, &live, "gitops", &[]),
         ] {
             for line in lines(&plan) {
                 let kind = line.strip_prefix("delete ").and_then(|rest| rest.split(' ').next()).unwrap_or("Operator");
@@ -115,8 +115,8 @@ fn the_backup_alone_gives_the_same_plans() {
         let again = Handover::new(&saved, &names, &rendered).unwrap();
         assert_eq!(lines(&takeover::plan(&again, "gitops")), lines(&takeover::plan(&whole, "gitops")));
         assert_eq!(
-            lines(&rollback::give_back(&again, "gitops", &[])),
-            lines(&rollback::give_back(&whole, "gitops", &[]))
+            lines(&rollback::give_back(&again, &live, "gitops", &[])),
+            lines(&rollback::give_back(&whole, &live, "gitops", &[]))
         );
     }
 }
@@ -145,6 +145,18 @@ fn what_only_carries_the_owner_labels_is_shielded_and_what_is_shared_keeps_the_n
     let kept = handover.kept.iter().find(|kept| kept.live.identity() == account.identity()).unwrap();
     let patch = Edit::Unmark(kept.spared.clone()).patch(&account).unwrap();
     assert_eq!(patch["metadata"]["labels"], map! { "operators.coreos.com/gauge.operators" => Node::default() });
+}
+
+#[test]
+fn a_group_that_is_made_static_lists_the_apis_of_its_neighbours() {
+    let live = recorded();
+    let rendered = same_names(&live, "dial");
+    let handover = Handover::new(&live, &["dial/dial".parse().unwrap()], &rendered).unwrap();
+    let mut neighbour = live.of_olm_in("ClusterServiceVersion", "flute").next().unwrap().clone();
+    neighbour.body.make("metadata").set("namespace", "dial");
+    let plan = rollback::give_back(&handover, &[neighbour].into_iter().collect(), "gitops", &[]);
+    let [Action::Restore(groups)] = &plan.steps[1].actions[..] else { panic!("{plan:?}") };
+    assert_eq!(groups[0].annotations()["olm.providedAPIs"].str(), "Note.v1.example.test,Tick.v1.example.test");
 }
 
 #[test]

@@ -8,7 +8,7 @@ mod watchman;
 
 pub use bundles::{TWINS, catalog};
 pub use export::Export;
-pub use trial::{Stage, Trial};
+pub use trial::{ROLLBACK, Stage, Trial};
 
 use super::{Value, text};
 
