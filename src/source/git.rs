@@ -46,6 +46,11 @@ pub fn files(root: &Path, revision: &str, wanted: fn(&str) -> bool) -> Result<Ve
     })
 }
 
+/// False too outside a repository, and where there is no git.
+pub fn is_tracked(folder: &Path, file: &str) -> bool {
+    git(folder, &["ls-files", "--", file], &[]).is_ok_and(|listing| !listing.is_empty())
+}
+
 fn git(folder: &Path, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
     let failed = |why: String| {
         Id::Git.at(

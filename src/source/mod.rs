@@ -6,7 +6,7 @@ mod bundle;
 mod catalog;
 mod catalog_image;
 pub mod disk;
-mod git;
+pub mod git;
 pub mod input;
 mod kustomize;
 pub mod lines;

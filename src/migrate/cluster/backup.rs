@@ -10,10 +10,12 @@ use crate::diagnostic::{Id, Place, Result};
 use crate::k8s::Object;
 use crate::migrate::live::SubscriptionName;
 use crate::migrate::overwrites::Overwrite;
-use crate::source::disk;
+use crate::source::{disk, git};
 use crate::yaml::Node;
 
 const FILE: &str = "backup.json";
+/// For git: the backup, those that are set aside, and one that is half written.
+const IGNORED: &str = "/backup.json\n/backup-*.json\n";
 const FORMAT: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
@@ -119,6 +121,7 @@ impl Folder {
 
     /// Makes way for a new migration, and keeps the backup of one that has ended.
     pub fn set_aside(&self) -> Result<()> {
+        self.prepare()?;
         let mut names = (1..=u32::MAX).map(|number| self.path.join(format!("backup-{number}.json")));
         let free = names.find(|name| !name.exists()).unwrap_or_default();
         fs::rename(self.file(), free).map_err(|error| disk::failure("move", &self.file(), &error))
@@ -127,11 +130,11 @@ impl Folder {
     /// It holds private keys, so only its owner can read it, and git passes over it.
     pub fn save(&mut self, backup: &Backup) -> Result<()> {
         let file = self.file();
-        self.prepare().map_err(|error| disk::failure("create", &self.path, &error))?;
+        self.prepare()?;
         self.take_lock()?;
         let write = || {
             // A temporary file is made for its owner alone.
-            let mut temporary = tempfile::NamedTempFile::new_in(&self.path)?;
+            let mut temporary = tempfile::Builder::new().prefix("backup-").suffix(".json").tempfile_in(&self.path)?;
             temporary.write_all(&serde_json::to_vec_pretty(backup)?)?;
             temporary.as_file().sync_all()?;
             temporary.persist(&file).map(drop).map_err(io::Error::from)
@@ -139,16 +142,60 @@ impl Folder {
         write().map_err(|error| disk::failure("write", &file, &error))
     }
 
-    /// A folder that holds other files is the user's, and keeps its permissions.
-    fn prepare(&self) -> io::Result<()> {
+    fn prepare(&self) -> Result<()> {
+        self.hide().map_err(|error| disk::failure("create", &self.path, &error))?;
+        if git::is_tracked(&self.path, FILE) {
+            let message = format!("git tracks {}, and would commit the private keys in it", self.file().display());
+            return Err(Id::InvalidBackup.at(Place::default(), message, "take it out with `git rm --cached`"));
+        }
+        Ok(())
+    }
+
+    /// A folder that holds other files is the user's: it keeps its permissions, and git goes on seeing those files.
+    fn hide(&self) -> io::Result<()> {
         fs::create_dir_all(&self.path)?;
-        if fs::read_dir(&self.path)?.next().is_some() {
+        let is_ours = fs::read_dir(&self.path)?.next().is_none();
+        #[cfg(unix)]
+        if is_ours {
+            fs::set_permissions(&self.path, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+        }
+        let path = self.path.join(".gitignore");
+        let mut rules = if path.exists() { fs::read(&path)? } else { Vec::new() };
+        // The last rule that matches wins. git follows no link to its rules.
+        if (rules == b"*\n" || rules.ends_with(IGNORED.as_bytes())) && !path.is_symlink() {
             return Ok(());
         }
-        #[cfg(unix)]
-        fs::set_permissions(&self.path, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+        rules.extend(rules.last().is_some_and(|last| *last != b'\n').then_some(b'\n'));
+        rules.extend(if is_ours { "*\n" } else { IGNORED }.bytes());
         let mut ignore = tempfile::NamedTempFile::new_in(&self.path)?;
-        ignore.write_all(b"*\n")?;
-        ignore.persist(self.path.join(".gitignore")).map(drop).map_err(io::Error::from)
+        ignore.write_all(&rules)?;
+        ignore.persist(path).map(drop).map_err(io::Error::from)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn git_passes_over_a_backup_beside_other_files() {
+        let root = tempfile::tempdir().unwrap();
+        let git = |arguments: &str| {
+            let output = std::process::Command::new("git").current_dir(&root).args(arguments.split(' ')).output();
+            String::from_utf8(output.unwrap().stdout).unwrap()
+        };
+        git("init -q");
+        fs::write(root.path().join("notes.txt"), "").unwrap();
+        fs::write(root.path().join(".gitignore"), "!*.json").unwrap();
+        let backup = Backup::new(String::new(), String::new(), Vec::new(), String::new());
+        let mut folder = Folder::open(root.path()).unwrap();
+        folder.save(&backup).unwrap();
+        folder.set_aside().unwrap();
+        folder.save(&backup).unwrap();
+        git("add -A");
+        assert_eq!(git("ls-files"), ".gitignore\nnotes.txt\n");
+
+        git("add -f backup.json");
+        assert_eq!(folder.save(&backup).unwrap_err().id, Id::InvalidBackup);
     }
 }
