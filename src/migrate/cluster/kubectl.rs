@@ -92,9 +92,9 @@ impl Kubectl {
         self.call_on(&arguments, targets.iter().map(|target| target.stub())).map(drop)
     }
 
-    pub fn delete(&self, targets: &[&Target], cascade: &str) -> Result<()> {
+    pub fn delete(&self, targets: &[Target], cascade: &str) -> Result<()> {
         let arguments = ["delete", "--ignore-not-found", "--wait=false", &format!("--cascade={cascade}")];
-        self.call_on(&arguments, targets.iter().map(|target| target.stub())).map(drop)
+        self.call_on(&arguments, targets.iter().map(Target::stub)).map(drop)
     }
 
     /// Objects go in on stdin, so that no name is ever read as a flag.
@@ -114,6 +114,8 @@ impl Kubectl {
     fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(&self.program);
         command.arg(format!("--context={}", self.context)).args(arguments);
+        // A kuberc's defaults would change what a call does: `delete` could ask first, and then do nothing.
+        command.env("KUBERC", "off");
         command
     }
 

@@ -111,8 +111,21 @@ impl Runner<'_> {
 
     fn delete(&self, targets: &[Target], cascade: &str) -> Result<()> {
         let now = self.kubectl.get(targets)?;
-        let is_due = |target: &&Target| now.find(target).is_some_and(|object| !is_being_deleted(object));
-        self.kubectl.delete(&targets.iter().filter(is_due).collect::<Vec<_>>(), cascade)
+        // By UID, since OLM makes some objects again at once.
+        let due = targets.iter().filter_map(|target| now.find(target)).filter(|object| !is_being_deleted(object));
+        let due: Vec<Target> = due.map(Target::exactly).collect();
+        self.kubectl.delete(&due, cascade)?;
+        let after = self.kubectl.get(&due)?;
+        let Some(left) = due.iter().find(|target| after.find(target).is_some_and(|object| !is_being_deleted(object)))
+        else {
+            return Ok(());
+        };
+        let message = format!("{} reported no failure, but has not deleted {left}", self.kubectl.program.display());
+        Err(Id::Cluster.at(
+            Place::default(),
+            message,
+            "check that the program is kubectl itself, and asks no questions",
+        ))
     }
 
     fn wait(&self, target: &Target, condition: &Condition, nudge: impl Fn() -> Result<()>) -> Result<()> {

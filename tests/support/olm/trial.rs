@@ -38,6 +38,11 @@ impl Stage {
     pub fn trial<'a>(&'a self, subscriptions: &'a str, catalog: &str) -> Trial<'a> {
         let project = Project::new();
         project.write(".home/.kube/config", self.cluster.home.read(".home/.kube/config"));
+        // No default of the user's may change what a call does.
+        let asks_first = json!({"command": "delete", "options": [{"name": "interactive", "default": "true"}]});
+        let preferences =
+            json!({"apiVersion": "kubectl.config.k8s.io/v1beta1", "kind": "Preference", "defaults": [asks_first]});
+        project.write(".home/.kube/kuberc", preferences.to_string());
         project.run(&format!("migrate init {subscriptions} --context c --catalog test={catalog}")).ok();
         let subscriptions: Vec<&str> = subscriptions.split(' ').collect();
         let csvs: Vec<&Value> = subscriptions.iter().map(|subscription| self.export.csv_of(subscription)).collect();
