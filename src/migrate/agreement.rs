@@ -1,5 +1,7 @@
 //! Whether a render is the operator that runs now. Anything else is a change, and must wait until after the move.
 
+use std::collections::BTreeSet;
+
 use super::handover::Handover;
 use super::live::{Live, SubscriptionName, Target};
 use super::running::Running;
@@ -71,13 +73,30 @@ fn deployments(running: &Running, objects: &[&Object]) -> Vec<String> {
 }
 
 /// The objects that [`against_cluster`] goes by. A survey does not have them.
-pub fn questions(objects: &[&Object]) -> Vec<Target> {
-    objects.iter().filter(|object| object.is_crd()).map(|crd| Target::named_as(crd)).collect()
+pub fn questions(running: &Running, objects: &[&Object]) -> Vec<Target> {
+    let crds = objects.iter().filter(|object| object.is_crd()).map(|crd| Target::named_as(crd));
+    crds.chain(new_secrets(running, objects)).collect()
 }
 
 /// Why the cluster, as it is `now`, cannot take these rendered objects.
-pub fn against_cluster(objects: &[&Object], now: &Live) -> Vec<String> {
-    objects.iter().filter(|object| object.is_crd()).filter_map(|crd| older_crd(now, crd)).collect()
+pub fn against_cluster(running: &Running, objects: &[&Object], now: &Live) -> Vec<String> {
+    let missing = new_secrets(running, objects).into_iter().filter(|secret| now.look(&secret.identity).is_absent());
+    let missing = missing.map(|secret| format!("its new pods read variables from the {secret}, which does not exist"));
+    objects.iter().filter(|object| object.is_crd()).filter_map(|crd| older_crd(now, crd)).chain(missing).collect()
+}
+
+/// The Secrets that only the rendered pods take variables from, and that are not rendered themselves.
+fn new_secrets(running: &Running, objects: &[&Object]) -> Vec<Target> {
+    fn read_by<'a>(workloads: impl Iterator<Item = &'a Object>) -> BTreeSet<&'a str> {
+        let containers = workloads.filter_map(pod::template).flat_map(pod::containers);
+        let sources =
+            containers.flat_map(|container| container["env"].items()).map(|own| &own["valueFrom"]["secretKeyRef"]);
+        sources.filter(|source| !source["optional"].is_true()).filter_map(|source| source["name"].text()).collect()
+    }
+    let mut known = read_by(running.deployments().into_values().flatten());
+    known.extend(objects.iter().filter(|object| object.is("", "Secret")).map(|secret| secret.name()));
+    let wanted = read_by(objects.iter().copied());
+    wanted.difference(&known).map(|name| Target::new("v1", "Secret", running.namespace(), name)).collect()
 }
 
 /// Another operator or a person may have put a newer CRD in place. Going back from it loses stored data.

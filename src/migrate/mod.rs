@@ -16,6 +16,7 @@ pub mod overwrites;
 mod plan;
 pub mod readiness;
 mod running;
+mod secrets;
 pub mod starter;
 
 pub use handover::{Handover, rendered_for};

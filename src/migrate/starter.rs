@@ -2,12 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-
 use super::fields::OLM_MANAGERS;
 use super::live::{Live, SubscriptionName};
 use super::running::{Running, Surface};
-use super::{certificate, effects, overwrites};
+use super::{certificate, effects, overwrites, secrets};
 use crate::bundle::Requirement;
 use crate::config::{Location, PROXY_VARIABLES, Watch};
 use crate::diagnostic::{Diagnostics, Id, Place};
@@ -20,6 +18,8 @@ const HEADER: &str = "\
 # Written by `olmrender migrate init`. Do not sync its render until `olmrender migrate apply` has run.
 # Each startingCSV is the bundle that OLM runs. From the first render on, the lock holds the version.
 ";
+
+const PROXY_KEYS: [&str; 3] = ["httpProxy", "httpsProxy", "noProxy"];
 
 /// How the labels and annotations begin that OLM and OpenShift give a Namespace.
 const OF_THE_CLUSTER: [&str; 4] =
@@ -41,9 +41,19 @@ impl Starter<'_> {
         let mut taken = BTreeSet::new();
         let mut entries = Vec::new();
         let mut objects = Vec::new();
+        // A proxy with a login becomes variables of each Subscription, since only those can come from a Secret.
+        let (proxy, with_login) = match self.proxy() {
+            proxy if secrets::has_login(&proxy) => (Node::default(), proxy),
+            proxy => (proxy, Node::default()),
+        };
         for running in self.leaving {
             entries.push(entry(running, &entry_name(running.subscription, &mut taken), found));
-            objects.push(pinned(running));
+            let mut subscription = pinned(running);
+            if !sets_proxy(running) {
+                set_variables(&mut subscription, &with_login);
+            }
+            secrets::take_out(&mut subscription, found);
+            objects.push(subscription);
         }
         for neighbour in self.neighbours() {
             let name = entry_name(neighbour, &mut taken);
@@ -58,7 +68,7 @@ impl Starter<'_> {
             "openshiftVersion" => self.openshift_version().unwrap_or_default(),
             "catalogs" => Node::list(self.catalog_entries(found)),
             "provided" => Node::list(self.provided()),
-            "proxy" => self.proxy(),
+            "proxy" => proxy,
             "operators" => Node::list(entries),
         };
         spec.retain(|_, value| !value.is_empty());
@@ -69,7 +79,7 @@ impl Starter<'_> {
         let documents: Vec<Node> =
             [set].into_iter().chain(objects).chain(groups.into_values()).chain(namespaces.filter_map(marked)).collect();
         for document in &documents {
-            check_secrets(document, found);
+            secrets::refuse_rest(document, found);
         }
         format!("{HEADER}{}", yaml::stream(&documents))
     }
@@ -141,7 +151,6 @@ impl Starter<'_> {
     fn proxy(&self) -> Node {
         let of_cluster = self.live.get(&Identity::new("config.openshift.io", "Proxy", "", "cluster"));
         let injected = self.leaving.iter().map(injected_proxy).find(|variables| !variables.is_empty());
-        let keys = ["httpProxy", "httpsProxy", "noProxy"];
         let value = |(key, variable): (&'static str, &str)| {
             let value = match &injected {
                 Some(variables) => variables.get(variable).copied(),
@@ -149,18 +158,34 @@ impl Starter<'_> {
             };
             Some((key, Node::from(value?)))
         };
-        Node::map(keys.into_iter().zip(PROXY_VARIABLES).filter_map(value))
+        Node::map(PROXY_KEYS.into_iter().zip(PROXY_VARIABLES).filter_map(value))
+    }
+}
+
+fn is_proxy(variable: &Node) -> bool {
+    PROXY_VARIABLES.contains(&variable["name"].str())
+}
+
+/// OLM gives the cluster's proxy only to a Subscription that sets none of its variables.
+fn sets_proxy(running: &Running) -> bool {
+    running.subscription.spec()["config"]["env"].items().iter().any(is_proxy)
+}
+
+fn set_variables(subscription: &mut Node, proxy: &Node) {
+    for (key, name) in PROXY_KEYS.into_iter().zip(PROXY_VARIABLES).filter(|(key, _)| !proxy[*key].is_empty()) {
+        subscription
+            .make_path(&["spec", "config", "env"])
+            .list_mut()
+            .push(map! { "name" => name, "value" => &proxy[key] });
     }
 }
 
 /// The proxy variables of its pods that neither the CSV nor the Subscription sets.
 fn injected_proxy<'a>(running: &Running<'a>) -> BTreeMap<&'a str, &'a str> {
-    let is_proxy = |variable: &&Node| PROXY_VARIABLES.contains(&variable["name"].str());
-    if running.subscription.spec()["config"]["env"].items().iter().any(|variable| is_proxy(&variable)) {
+    if sets_proxy(running) {
         return BTreeMap::new();
     }
-    let variables =
-        |template| pod::containers(template).flat_map(|container| container["env"].items()).filter(is_proxy);
+    let variables = |template| pod::containers(template).flat_map(|container| container["env"].items());
     let shipped: Vec<&Node> =
         running.spec.deployments.iter().flat_map(|own| variables(&own.spec["template"])).collect();
     let templates = running.deployments().into_values().flatten().filter_map(pod::template);
@@ -253,30 +278,4 @@ fn pinned(running: &Running) -> Node {
     let mut subscription = as_written(running.subscription);
     subscription.make("spec").overlay(&map! { "startingCSV" => running.csv.name(), "installPlanApproval" => "Manual" });
     subscription
-}
-
-fn check_secrets(document: &Node, found: &mut Diagnostics) {
-    let name = format!("{} {}", document["kind"].str(), document["metadata"]["name"].str());
-    let is_key = |text: &str| {
-        let decoded = BASE64_STANDARD.decode(text).unwrap_or_default();
-        [text, &String::from_utf8_lossy(&decoded)].iter().any(|text| text.contains("PRIVATE KEY-----"))
-    };
-    if document.any_text(&is_key) {
-        let help = "move the key to a Secret, and refer to that with `valueFrom`";
-        found.add(
-            Id::MigrationBlocked,
-            Place::default(),
-            format!("{name} holds a private key, which would be committed"),
-            help,
-        );
-    }
-    if document["spec"]["proxy"].any_text(&|text| text.contains('@')) {
-        let help = "remove `proxy`, and set the variables from a Secret, with `valueFrom` in `config.env`";
-        found.add(
-            Id::SecretData,
-            Place::default(),
-            "the proxy's address holds a login, which is now in the config",
-            help,
-        );
-    }
 }

@@ -152,6 +152,25 @@ fn init_brings_the_proxy_and_the_catalogs_image_but_never_a_key() {
 }
 
 #[test]
+fn init_reads_a_login_from_a_secret_and_never_writes_it() {
+    let status = json!({"status": {"httpsProxy": "me:sesame@proxy.example:3128", "noProxy": ".svc"}});
+    let variables = json!([{"name": "DB_PASSWORD", "value": "sesame"}, {"name": "DB", "value": "pg://me:sesame@db"}]);
+    let config = json!({"spec": {"config": {"env": variables}}});
+    let export = plus(Export::own(), object("config.openshift.io/v1", "Proxy", "cluster", status));
+    let project = exported(&export.clone().with(SUBSCRIPTION, config.clone()));
+    init(&project, "dial/dial").warns("migration-note").says("create secret generic dial-env").never_says("sesame");
+    assert!(!project.read("olmrender.yaml").contains("sesame"));
+    let variables = project.render().pod("dial/dial")["spec"]["containers"][0]["env"].clone();
+    let source = json!({"secretKeyRef": {"name": "dial-env", "key": "HTTPS_PROXY"}});
+    assert!(items(&variables).contains(&json!({"name": "HTTPS_PROXY", "valueFrom": source})));
+    assert!(items(&variables).contains(&json!({"name": "NO_PROXY", "value": ".svc"})));
+    project.run("migrate check --from live.json --config olmrender.yaml").ok().says("not read: Secret dial/dial-env");
+
+    let of_neighbour = exported(&export.with("Subscription operators/hinge", config));
+    init(&of_neighbour, "operators/gauge").fails("migration-blocked").says("DB_PASSWORD").never_says("sesame");
+}
+
+#[test]
 fn a_config_that_is_not_what_runs_is_blocked_or_warned_of() {
     let with = |subscription: &str, from: &str, to: &str, listed: Catalog| {
         let project = exported(&Export::own());

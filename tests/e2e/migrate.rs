@@ -145,6 +145,10 @@ fn what_is_refused_or_only_shown_changes_nothing() {
         .fails("migration-blocked")
         .says("selector");
     with_patch(json!({"spec": {"replicas": -1}})).fails("cluster").says("dry run").says("spec.replicas");
+    let variable = json!({"name": "A", "valueFrom": {"secretKeyRef": {"name": "none", "key": "a"}}});
+    trial.project.write("olmrender.yaml", &config);
+    trial.edit_config(|all| all[1]["spec"]["config"] = json!({"env": [variable]}));
+    trial.apply("--force-conflicts").fails("migration-blocked").says("Secret dial/none, which does not exist");
     trial.project.run(&trial.apply_command().replace("--context c", "--context other")).fails("cluster");
     trial.project.run(&trial.apply_command().replace("--context c ", "")).exits(2).says("--context");
     assert!(!trial.project.path("backup").exists());

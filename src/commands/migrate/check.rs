@@ -106,7 +106,7 @@ fn is_in_config(live: &Live, name: &SubscriptionName, config: &Config, built: Op
 pub fn questions(live: &Live, names: &[SubscriptionName], built: &Built) -> Vec<Target> {
     let of_install = |running: Running| {
         let resolved = agreement::counterpart(&running, &built.resolution.operators)?;
-        Some(agreement::questions(&rendered_for(resolved, &built.rendered)))
+        Some(agreement::questions(&running, &rendered_for(resolved, &built.rendered)))
     };
     names.iter().filter_map(|name| Running::find(live, name).ok()).filter_map(of_install).flatten().collect()
 }
@@ -130,7 +130,7 @@ pub fn judge(
                 agreement::counterpart(running, &resolution.operators).filter(|_| objections.is_empty())
             {
                 resolved.operator.reporting(found, |found| agreement::warn(running, resolved, rendered, found));
-                objections = agreement::against_cluster(&rendered_for(resolved, rendered), now);
+                objections = agreement::against_cluster(running, &rendered_for(resolved, rendered), now);
             }
             known.insert(running.name.clone(), objections);
         }
