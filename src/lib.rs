@@ -18,6 +18,7 @@ mod gate;
 mod install;
 mod k8s;
 mod layout;
+mod live;
 mod lock;
 mod memo;
 mod migrate;

@@ -1,12 +1,11 @@
 //! The arguments of `migrate`.
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Subcommand};
 
-use super::{ListFormat, Network};
+use super::{Client, ListFormat, Network};
 use crate::migrate::SubscriptionName;
 
 #[derive(Subcommand)]
@@ -19,17 +18,6 @@ pub enum Migrate {
     Apply(Apply),
     /// Hand them back to OLM
     Rollback(Rollback),
-}
-
-/// How a cluster is reached.
-#[derive(Args)]
-pub struct Client {
-    /// The program to run in place of kubectl, such as oc
-    #[arg(long, value_name = "PROGRAM", default_value = "kubectl")]
-    pub kubectl: OsString,
-    /// The limit of each call to the cluster, and of each wait
-    #[arg(long, value_name = "SECONDS", default_value = "120", value_parser = clap::value_parser!(u32).range(1..))]
-    pub timeout: u32,
 }
 
 /// A cluster, or an export of one.

@@ -2,6 +2,7 @@
 
 #![expect(clippy::doc_markdown, reason = "help is plain text")]
 
+mod cluster;
 mod images;
 pub mod migrate;
 mod render;
@@ -12,6 +13,7 @@ mod versions;
 use clap::{Parser, Subcommand, ValueEnum};
 
 pub use crate::pipeline::{Inputs, Network, OneBundle, Permits};
+pub use cluster::Client;
 pub use images::{CacheCommand, Images, ImagesFormat};
 pub use render::{Check, CheckFormat, Render};
 pub use review::{CanI, Diff, Permissions, Question};

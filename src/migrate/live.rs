@@ -28,8 +28,8 @@ impl Live {
         self.join(objects.into_iter().collect());
     }
 
-    pub fn join(&mut self, later: Self) {
-        self.0.join(later.0);
+    pub fn join(&mut self, later: Snapshot) {
+        self.0.join(later);
     }
 
     /// In apply order.

@@ -8,7 +8,8 @@ use crate::cli::migrate::Apply;
 use crate::commands::outcome::{self, Outcome};
 use crate::diagnostic::{Diagnostics, Id, Place, Result, listed};
 use crate::k8s::{Identity, Object};
-use crate::migrate::cluster::{Backup, Folder, Kubectl, Runner, Stage, survey};
+use crate::live::Kubectl;
+use crate::migrate::cluster::{Backup, Folder, Runner, Stage, Writer, survey};
 use crate::migrate::overwrites::{self, Overwrite};
 use crate::migrate::{
     Handover, Live, Running, SubscriptionName, agreement, effects, readiness, rendered_for, takeover,
@@ -19,7 +20,7 @@ pub fn run(arguments: &Apply, found: &mut Diagnostics) -> Option<Outcome> {
     let Apply { writing, field_manager, .. } = arguments;
     let names = super::distinct(&arguments.subscriptions);
     let cluster = super::load(&arguments.config, &arguments.network, arguments.deny_warnings, found)?;
-    let kubectl = super::kubectl(&writing.context, &writing.client);
+    let kubectl = writing.client.kubectl(&writing.context);
     let cluster_id = found.take(kubectl.cluster_id())?;
     let mut folder = found.take(Folder::open(&writing.backup))?;
     let earlier = found.take(folder.read())?;
@@ -50,7 +51,7 @@ pub fn run(arguments: &Apply, found: &mut Diagnostics) -> Option<Outcome> {
     let built = built?;
     let rendered = rendered_objects(&found.take(Running::all(&live, &names))?, &built);
     let targets = Handover::targets(&found.take(Running::all(&live, &names))?, &rendered);
-    let current = found.take(kubectl.get(&targets))?;
+    let current = Live::from(found.take(kubectl.get(&targets))?);
     match &earlier {
         Some(backup) => found.take(check_same_objects(&backup.rendered(), &rendered))?,
         None => live.add(current.objects().cloned()),
@@ -96,7 +97,10 @@ pub fn run(arguments: &Apply, found: &mut Diagnostics) -> Option<Outcome> {
         format!("Saved {}, which may hold private keys. If this stops, the same command carries on", file.display())
     });
     let way_on = "run the same command to carry on, or `olmrender migrate rollback` to go back".into();
-    found.take(Progress::new(Runner { kubectl: &kubectl, field_manager }, plan.steps.len(), way_on).run(&plan))?;
+    found.take(
+        Progress::new(Runner { writer: Writer { kubectl: &kubectl }, field_manager }, plan.steps.len(), way_on)
+            .run(&plan),
+    )?;
     backup.stage = Stage::TakenOver;
     found.take(folder.save(&backup))?;
     Some(Outcome { notes: closing_notes(arguments, &handover, &cluster, is_rendered, notes), ..Outcome::default() })

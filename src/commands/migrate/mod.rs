@@ -8,14 +8,14 @@ mod steps;
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::time::Duration;
 
 use super::outcome::Outcome;
-use crate::cli::migrate::{Client, Migrate, Origin};
-use crate::cli::{Inputs, Network, OneBundle};
+use crate::cli::migrate::{Migrate, Origin};
+use crate::cli::{Client, Inputs, Network, OneBundle};
 use crate::diagnostic::{Diagnostics, Id, Place, Result};
 use crate::k8s::Target;
-use crate::migrate::cluster::{Kubectl, survey};
+use crate::live::Kubectl;
+use crate::migrate::cluster::survey;
 use crate::migrate::{Live, SubscriptionName};
 use crate::pipeline::{Cluster, Fleet, Mode};
 use crate::source::{disk, input};
@@ -29,14 +29,6 @@ pub fn run(command: &Migrate) -> Outcome {
     })
 }
 
-fn kubectl(context: &str, client: &Client) -> Kubectl {
-    Kubectl {
-        program: client.kubectl.clone(),
-        context: context.into(),
-        limit: Duration::from_secs(client.timeout.into()),
-    }
-}
-
 /// What is known of a cluster, and the way to learn more unless it is an export.
 struct Reading {
     live: Live,
@@ -48,7 +40,7 @@ impl Reading {
         if let Some(export) = &origin.from {
             return Some(Self { live: read_export(export, found)?, kubectl: None });
         }
-        let kubectl = kubectl(origin.context.as_deref()?, client);
+        let kubectl = client.kubectl(origin.context.as_deref()?);
         let live = found.take(kubectl.cluster_id().and_then(|_| survey(&kubectl)))?;
         Some(Self { live, kubectl: Some(kubectl) })
     }

@@ -4,7 +4,7 @@ use super::steps::{self, Progress};
 use crate::cli::migrate::Writing;
 use crate::commands::outcome::Outcome;
 use crate::diagnostic::{Diagnostics, Id, Place, listed};
-use crate::migrate::cluster::{Folder, Runner, Stage, survey};
+use crate::migrate::cluster::{Folder, Runner, Stage, Writer, survey};
 use crate::migrate::{Handover, Live, Plan, readiness, rollback};
 
 pub fn run(writing: &Writing, found: &mut Diagnostics) -> Option<Outcome> {
@@ -14,7 +14,7 @@ pub fn run(writing: &Writing, found: &mut Diagnostics) -> Option<Outcome> {
         found.add(Id::InvalidBackup, Place::default(), format!("there is no {}", folder.file().display()), help);
         return None;
     };
-    let kubectl = super::kubectl(&writing.context, &writing.client);
+    let kubectl = writing.client.kubectl(&writing.context);
     found.take(kubectl.cluster_id().and_then(|cluster| steps::check_cluster(&backup, &cluster, writing)))?;
     let names = listed(&backup.subscriptions);
     if backup.stage == Stage::GivenBack {
@@ -27,7 +27,7 @@ pub fn run(writing: &Writing, found: &mut Diagnostics) -> Option<Outcome> {
     let mut now = found.take(survey(&kubectl))?;
     // A held CSV may be hidden from the survey.
     let targets = [handover.kept_targets(), handover.csv_targets()].concat();
-    now.add(found.take(kubectl.get(&targets))?.objects().cloned());
+    now.join(found.take(kubectl.get(&targets))?);
 
     // The stage is saved between the two plans.
     let (first, second) = if rollback::is_untouched(&handover, &now) {
@@ -52,7 +52,7 @@ pub fn run(writing: &Writing, found: &mut Diagnostics) -> Option<Outcome> {
             ..Outcome::printing(steps::describe(plans()))
         });
     }
-    let runner = Runner { kubectl: &kubectl, field_manager: &field_manager };
+    let runner = Runner { writer: Writer { kubectl: &kubectl }, field_manager: &field_manager };
     let mut progress =
         Progress::new(runner, plans().map(|plan| plan.steps.len()).sum(), "run the same command to carry on".into());
     found.take(progress.run(&first))?;

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use super::Kubectl;
+use super::Writer;
 use super::survey::{CSVS, SUBSCRIPTIONS};
 use crate::diagnostic::{Id, Place, Result};
 use crate::k8s::Object;
@@ -33,7 +33,7 @@ fn go_on() -> Result<()> {
 }
 
 pub struct Runner<'a> {
-    pub kubectl: &'a Kubectl,
+    pub writer: Writer<'a>,
     pub field_manager: &'a str,
 }
 
@@ -41,12 +41,12 @@ impl Runner<'_> {
     pub fn perform(&self, action: &Action) -> Result<()> {
         go_on()?;
         let result = match action {
-            Action::Apply(objects) => self.kubectl.apply(objects, self.field_manager),
-            Action::ApplyMissing(objects) => self.kubectl.apply(&self.missing(objects)?, self.field_manager),
+            Action::Apply(objects) => self.writer.apply(objects, self.field_manager),
+            Action::ApplyMissing(objects) => self.writer.apply(&self.missing(objects)?, self.field_manager),
             Action::Restore(objects) => self.restore(objects),
             Action::Edit(edits) => self.edit(edits),
             Action::InsistOnStatus(target, status, condition) => self.wait(target, condition, || {
-                self.kubectl.patch(&[target], &map! { "status" => status }, OWN_MANAGER, &["--subresource=status"])?;
+                self.writer.patch(&[target], &map! { "status" => status }, OWN_MANAGER, &["--subresource=status"])?;
                 std::thread::sleep(2 * SETTLE);
                 Ok(())
             }),
@@ -58,7 +58,7 @@ impl Runner<'_> {
                 Ok(())
             }
             Action::RefuseReturn { namespace, package, csv } => {
-                let now = self.kubectl.list(&[SUBSCRIPTIONS, CSVS], &format!("--namespace={namespace}"), "")?;
+                let now = self.writer.kubectl.list(&[SUBSCRIPTIONS, CSVS], &format!("--namespace={namespace}"), "")?;
                 readiness::refuse_return(&now.into_iter().collect(), package, csv, None)
             }
         };
@@ -66,23 +66,27 @@ impl Runner<'_> {
         result.or_else(|error| go_on().and(Err(error)))
     }
 
+    fn get<'t>(&self, targets: impl IntoIterator<Item = &'t Target>) -> Result<Live> {
+        self.writer.kubectl.get(targets).map(Live::from)
+    }
+
     fn missing(&self, objects: &[Object]) -> Result<Vec<Object>> {
-        let now = self.kubectl.get(&objects.iter().map(Target::named_as).collect::<Vec<_>>())?;
+        let now = self.get(&objects.iter().map(Target::named_as).collect::<Vec<_>>())?;
         Ok(objects.iter().filter(|object| now.get(&object.identity()).is_none()).cloned().collect())
     }
 
     fn restore(&self, saved: &[Object]) -> Result<()> {
         let owners: Vec<Target> = saved.iter().flat_map(owning_csvs).collect();
-        let owners = self.kubectl.get(&owners)?;
+        let owners = self.get(&owners)?;
         let objects: Vec<Object> = saved.iter().map(|object| with_owners(object, &owners)).collect();
-        self.kubectl.create(&self.missing(&objects)?)?;
+        self.writer.create(&self.missing(&objects)?)?;
         let mark = |object: &Object| (Target::named_as(object), Edit::Mark(marks::of(&object.body["metadata"])));
         self.edit(&objects.iter().map(mark).collect::<Vec<_>>())
     }
 
     fn edit(&self, edits: &[(Target, Edit)]) -> Result<()> {
         let attempt = || {
-            let now = self.kubectl.get(edits.iter().map(|(target, _)| target))?;
+            let now = self.get(edits.iter().map(|(target, _)| target))?;
             let patches = edits
                 .iter()
                 .filter_map(|(target, edit)| Some((target, (edit.patch(now.find(target)?)?, edit.manager()))));
@@ -90,19 +94,14 @@ impl Runner<'_> {
             for alike in patches.chunk_by(|(_, one), (_, other)| one == other) {
                 go_on()?;
                 let (patch, manager) = &alike[0].1;
-                self.kubectl.patch(
-                    &alike.iter().map(|(target, _)| *target).collect::<Vec<_>>(),
-                    patch,
-                    manager,
-                    &[],
-                )?;
+                self.writer.patch(&alike.iter().map(|(target, _)| *target).collect::<Vec<_>>(), patch, manager, &[])?;
             }
             Ok(())
         };
         let started = Instant::now();
         for _ in 1..ATTEMPTS {
             match attempt() {
-                Err(_) if go_on().is_ok() && started.elapsed() < self.kubectl.limit => std::thread::sleep(POLL),
+                Err(_) if go_on().is_ok() && started.elapsed() < self.writer.kubectl.limit => std::thread::sleep(POLL),
                 result => return result,
             }
         }
@@ -110,17 +109,18 @@ impl Runner<'_> {
     }
 
     fn delete(&self, targets: &[Target], cascade: &str) -> Result<()> {
-        let now = self.kubectl.get(targets)?;
+        let now = self.get(targets)?;
         // By UID, since OLM makes some objects again at once.
         let due = targets.iter().filter_map(|target| now.find(target)).filter(|object| !is_being_deleted(object));
         let due: Vec<Target> = due.map(Target::exactly).collect();
-        self.kubectl.delete(&due, cascade)?;
-        let after = self.kubectl.get(&due)?;
+        self.writer.delete(&due, cascade)?;
+        let after = self.get(&due)?;
         let Some(left) = due.iter().find(|target| after.find(target).is_some_and(|object| !is_being_deleted(object)))
         else {
             return Ok(());
         };
-        let message = format!("{} reported no failure, but has not deleted {left}", self.kubectl.program.display());
+        let message =
+            format!("{} reported no failure, but has not deleted {left}", self.writer.kubectl.program.display());
         Err(Id::Cluster.at(
             Place::default(),
             message,
@@ -131,13 +131,13 @@ impl Runner<'_> {
     fn wait(&self, target: &Target, condition: &Condition, nudge: impl Fn() -> Result<()>) -> Result<()> {
         let started = Instant::now();
         loop {
-            let now = self.kubectl.get([target])?;
+            let now = self.get([target])?;
             let object = now.find(target);
             if condition.holds(object) {
                 return Ok(());
             }
-            if started.elapsed() > self.kubectl.limit {
-                let seconds = self.kubectl.limit.as_secs();
+            if started.elapsed() > self.writer.kubectl.limit {
+                let seconds = self.writer.kubectl.limit.as_secs();
                 let message =
                     format!("waited {seconds} s until {target} {condition}, but {}", condition.shortfall(object));
                 return Err(Id::Cluster.at(Place::default(), message, "check that OLM is running, or raise --timeout"));

@@ -1,7 +1,7 @@
 //! Reads what OLM has on a cluster. It reads no Secret.
 
-use super::Kubectl;
 use crate::diagnostic::{Id, Place, Result};
+use crate::live::Kubectl;
 use crate::migrate::live::{COPIED_FROM, Live, Target};
 use crate::migrate::running::Running;
 
@@ -49,6 +49,6 @@ pub fn survey(kubectl: &Kubectl) -> Result<Live> {
     let installs = live.subscriptions().into_iter().filter_map(|name| Running::find(&live, &name).ok());
     let serving = installs.filter(|running| !running.services().is_empty());
     let crds: Vec<Target> = serving.flat_map(|running| running.crds().collect::<Vec<_>>()).collect();
-    live.add(kubectl.get(&crds)?.objects().cloned());
+    live.join(kubectl.get(&crds)?);
     Ok(live)
 }

@@ -1,13 +1,12 @@
 //! Talks to a cluster through the user's kubectl, so that every way of logging in works.
 
 use std::ffi::OsString;
-use std::io::{self, Write};
+use std::io;
 use std::process::{Command, Output};
 use std::time::Duration;
 
 use crate::diagnostic::{Diagnostic, Id, Place, Result};
-use crate::k8s::{self, Object, Snapshot};
-use crate::migrate::live::{Live, Target, uid};
+use crate::k8s::{self, Object, Snapshot, Target};
 use crate::source::program;
 use crate::yaml::{Node, map};
 
@@ -26,18 +25,14 @@ impl Kubectl {
         let arguments = ["get", "namespace", "kube-system", "--output=json"];
         let output = program::run_with_terminal(self.command(&arguments), self.limit);
         let namespace = self.parse(&self.judge(&arguments, output)?)?;
-        Ok(namespace.first().map(uid).unwrap_or_default().into())
+        Ok(namespace.first().map(|namespace| namespace.body["metadata"]["uid"].str()).unwrap_or_default().into())
     }
 
-    /// The resources of these API groups that the cluster has, each as `resource.group`.
+    /// The custom resources that the cluster has, each as `resource.group`.
     pub fn resources(&self) -> Result<Vec<String>> {
-        let arguments = ["get", "customresourcedefinitions", "--no-headers"];
-        let table = self.call(&arguments, &[])?;
-        Ok(String::from_utf8_lossy(&table)
-            .lines()
-            .filter_map(|line| line.split(' ').next())
-            .map(String::from)
-            .collect())
+        let table = self.call(&["get", "customresourcedefinitions", "--no-headers"], &[])?;
+        let table = String::from_utf8_lossy(&table);
+        Ok(table.lines().filter_map(|line| line.split(' ').next()).map(String::from).collect())
     }
 
     /// `scope` is a flag that names the namespaces.
@@ -47,71 +42,38 @@ impl Kubectl {
         self.parse(&self.call(&[&["get", &resources, scope, &selector], &AS_JSON[..]].concat(), &[])?)
     }
 
-    /// Those that exist.
-    pub fn get<'a>(&self, targets: impl IntoIterator<Item = &'a Target>) -> Result<Live> {
-        let arguments = [&["get", "--ignore-not-found"], &AS_JSON[..]].concat();
+    /// Fails unless the cluster answers for all of them.
+    pub fn get<'a>(&self, targets: impl IntoIterator<Item = &'a Target>) -> Result<Snapshot> {
         let targets: Vec<&Target> = targets.into_iter().collect();
-        let found = self.parse(&self.call_on(&arguments, targets.iter().map(|target| target.stub()))?)?;
-        Ok(Snapshot::answering(targets, found).into())
+        let arguments = [&["get", "--ignore-not-found"], &AS_JSON[..]].concat();
+        let found = self.call_on(&arguments, targets.iter().map(|target| target.stub()))?;
+        Ok(Snapshot::answering(targets, self.parse(&found)?))
     }
 
-    pub fn apply(&self, objects: &[Object], manager: &str) -> Result<()> {
-        self.server_side(objects, manager, &[]).map(drop)
-    }
-
-    /// The objects as the server would store them.
+    /// The objects as the server would store them. Forced, as Argo CD and Flux apply.
     pub fn dry_run(&self, objects: &[Object], manager: &str) -> Result<Vec<Object>> {
-        let output = self.server_side(objects, manager, &[&["--dry-run=server"], &AS_JSON[..]].concat())?;
-        self.parse(&output)
-    }
-
-    /// Forced, as Argo CD and Flux do it. What that overwrites is checked in a dry run first.
-    fn server_side(&self, objects: &[Object], manager: &str, more: &[&str]) -> Result<Vec<u8>> {
         let manager = format!("--field-manager={manager}");
-        let arguments = [&["apply", "--server-side", "--force-conflicts", &manager], more].concat();
-        self.call_on(&arguments, objects.iter().map(|object| object.body.clone()))
+        let arguments =
+            [&["apply", "--dry-run=server", "--server-side", "--force-conflicts", &manager], &AS_JSON[..]].concat();
+        self.parse(&self.call_on(&arguments, objects.iter().map(|object| object.body.clone()))?)
     }
 
-    /// Under OLM's name, so that a later migration finds these fields where it looks for them.
-    pub fn create(&self, objects: &[Object]) -> Result<()> {
-        self.call_on(
-            &["create", "--field-manager=olm", "--validate=false"],
-            objects.iter().map(|object| object.body.clone()),
-        )
-        .map(drop)
-    }
-
-    pub fn patch(&self, targets: &[&Target], patch: &Node, manager: &str, more: &[&str]) -> Result<()> {
-        let file = tempfile::NamedTempFile::new().and_then(|mut file| write!(file, "{patch}").map(|()| file));
-        let file = file.map_err(|error| {
-            Id::Io.at(Place::default(), format!("cannot write a temporary file: {error}"), "check TMPDIR")
-        })?;
-        let path = format!("--patch-file={}", file.path().display());
-        let manager = format!("--field-manager={manager}");
-        let arguments = [&["patch", "--type=merge", &path, &manager], more].concat();
-        self.call_on(&arguments, targets.iter().map(|target| target.stub())).map(drop)
-    }
-
-    pub fn delete(&self, targets: &[Target], cascade: &str) -> Result<()> {
-        let arguments = ["delete", "--ignore-not-found", "--wait=false", &format!("--cascade={cascade}")];
-        self.call_on(&arguments, targets.iter().map(Target::stub)).map(drop)
-    }
-
-    /// Objects go in on stdin, so that no name is ever read as a flag.
     fn call_on(&self, arguments: &[&str], objects: impl Iterator<Item = Node>) -> Result<Vec<u8>> {
-        let items = Node::list(objects);
-        if items.is_empty() {
-            return Ok(Vec::new());
-        }
-        let list = map! { "apiVersion" => "v1", "kind" => "List", "items" => items };
-        self.call(&[arguments, &["--filename=-"]].concat(), list.to_string().as_bytes())
+        Self::input(objects).map_or(Ok(Vec::new()), |input| self.call(&[arguments, &["--filename=-"]].concat(), &input))
     }
 
     fn call(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
         self.judge(arguments, program::run(self.command(arguments), input, self.limit))
     }
 
-    fn command(&self, arguments: &[&str]) -> Command {
+    /// Objects go in on stdin, so that no name is ever read as a flag. `None` if there are none.
+    pub fn input(objects: impl Iterator<Item = Node>) -> Option<Vec<u8>> {
+        let items = Node::list(objects);
+        (!items.is_empty())
+            .then(|| map! { "apiVersion" => "v1", "kind" => "List", "items" => items }.to_string().into())
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(&self.program);
         command.arg(format!("--context={}", self.context)).args(arguments);
         // A kuberc's defaults would change what a call does: `delete` could ask first, and then do nothing.
@@ -119,7 +81,8 @@ impl Kubectl {
         command
     }
 
-    fn judge(&self, arguments: &[&str], output: io::Result<Output>) -> Result<Vec<u8>> {
+    /// What a call printed, if it went well.
+    pub fn judge(&self, arguments: &[&str], output: io::Result<Output>) -> Result<Vec<u8>> {
         let name = self.program.display();
         match output {
             Ok(output) if output.status.success() => Ok(output.stdout),

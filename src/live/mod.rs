@@ -1,0 +1,5 @@
+//! Reads a cluster, and never changes it.
+
+mod kubectl;
+
+pub use kubectl::Kubectl;
