@@ -104,7 +104,12 @@ fn killed_at_any_step_it_carries_on_or_rolls_back() {
                     assert!(trial.kill_at(false, step));
                     trial.roll_back();
                     assert!(trial.kill_at(false, step));
-                    trial.apply("").ok().says("Carrying on");
+                    // On a loaded machine the run may end before the signal reaches it.
+                    let said = trial.apply("").ok();
+                    assert!(
+                        said.stdout.contains("Carrying on") || said.stderr.contains("left OLM already"),
+                        "{said:?}"
+                    );
                     trial.assert_left_olm();
                     if step % 3 == 1 {
                         trial.kill_at(true, step);

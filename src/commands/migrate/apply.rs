@@ -9,7 +9,7 @@ use crate::commands::outcome::{self, Outcome};
 use crate::diagnostic::{Diagnostics, Id, Place, Result, listed};
 use crate::k8s::{Identity, Object};
 use crate::live::Kubectl;
-use crate::migrate::cluster::{Backup, Folder, Runner, Stage, Writer, survey};
+use crate::migrate::cluster::{Backup, Folder, Runner, Stage, survey};
 use crate::migrate::overwrites::{self, Overwrite};
 use crate::migrate::{
     Handover, Live, Running, SubscriptionName, agreement, effects, readiness, rendered_for, takeover,
@@ -22,7 +22,7 @@ pub fn run(arguments: &Apply, found: &mut Diagnostics) -> Option<Outcome> {
     let cluster = super::load(&arguments.config, &arguments.network, arguments.deny_warnings, found)?;
     let kubectl = writing.client.kubectl(&writing.context);
     let cluster_id = found.take(kubectl.cluster_id())?;
-    let mut folder = found.take(Folder::open(&writing.backup))?;
+    let mut folder = found.take(Folder::open(&writing.backup, kubectl.limit))?;
     let earlier = found.take(folder.read())?;
     let has_ended = earlier.as_ref().is_some_and(|backup| backup.stage == Stage::GivenBack);
     let earlier = earlier.filter(|_| !has_ended);
@@ -97,10 +97,8 @@ pub fn run(arguments: &Apply, found: &mut Diagnostics) -> Option<Outcome> {
         format!("Saved {}, which may hold private keys. If this stops, the same command carries on", file.display())
     });
     let way_on = "run the same command to carry on, or `olmrender migrate rollback` to go back".into();
-    found.take(
-        Progress::new(Runner { writer: Writer { kubectl: &kubectl }, field_manager }, plan.steps.len(), way_on)
-            .run(&plan),
-    )?;
+    let runner = Runner { writer: found.take(folder.writer(&kubectl))?, field_manager };
+    found.take(Progress::new(runner, plan.steps.len(), way_on).run(&plan))?;
     backup.stage = Stage::TakenOver;
     found.take(folder.save(&backup))?;
     Some(Outcome { notes: closing_notes(arguments, &handover, &cluster, is_rendered, notes), ..Outcome::default() })

@@ -4,17 +4,17 @@ use super::steps::{self, Progress};
 use crate::cli::migrate::Writing;
 use crate::commands::outcome::Outcome;
 use crate::diagnostic::{Diagnostics, Id, Place, listed};
-use crate::migrate::cluster::{Folder, Runner, Stage, Writer, survey};
+use crate::migrate::cluster::{Folder, Runner, Stage, survey};
 use crate::migrate::{Handover, Live, Plan, readiness, rollback};
 
 pub fn run(writing: &Writing, found: &mut Diagnostics) -> Option<Outcome> {
-    let mut folder = found.take(Folder::open(&writing.backup))?;
+    let kubectl = writing.client.kubectl(&writing.context);
+    let mut folder = found.take(Folder::open(&writing.backup, kubectl.limit))?;
     let Some(mut backup) = found.take(folder.read())? else {
         let help = "name the --backup of a `migrate apply`; one that stopped before saving it has changed nothing";
         found.add(Id::InvalidBackup, Place::default(), format!("there is no {}", folder.file().display()), help);
         return None;
     };
-    let kubectl = writing.client.kubectl(&writing.context);
     found.take(kubectl.cluster_id().and_then(|cluster| steps::check_cluster(&backup, &cluster, writing)))?;
     let names = listed(&backup.subscriptions);
     if backup.stage == Stage::GivenBack {
@@ -52,7 +52,7 @@ pub fn run(writing: &Writing, found: &mut Diagnostics) -> Option<Outcome> {
             ..Outcome::printing(steps::describe(plans()))
         });
     }
-    let runner = Runner { writer: Writer { kubectl: &kubectl }, field_manager: &field_manager };
+    let runner = Runner { writer: found.take(folder.writer(&kubectl))?, field_manager: &field_manager };
     let mut progress =
         Progress::new(runner, plans().map(|plan| plan.steps.len()).sum(), "run the same command to carry on".into());
     found.take(progress.run(&first))?;

@@ -3,19 +3,25 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
+use super::Writer;
 use crate::diagnostic::{Id, Place, Result};
 use crate::k8s::Object;
+use crate::live::Kubectl;
 use crate::migrate::live::SubscriptionName;
 use crate::migrate::overwrites::Overwrite;
 use crate::source::{disk, git};
 use crate::yaml::Node;
 
 const FILE: &str = "backup.json";
-/// For git: the backup, those that are set aside, and one that is half written.
-const IGNORED: &str = "/backup.json\n/backup-*.json\n";
+/// For git: the backup, those that are set aside, one that is half written, and the log.
+const IGNORED: &str = "/backup.json\n/backup-*.json\n/kubectl.log\n";
+const LOG: &str = "kubectl.log";
+/// A process that a killed run has just forked shares its locks until it starts its program.
+const GRACE: Duration = Duration::from_secs(15);
 const FORMAT: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
@@ -75,26 +81,55 @@ impl Backup {
 
 pub struct Folder {
     path: PathBuf,
-    lock: Option<File>,
+    /// Locked against other runs.
+    handle: Option<File>,
+    /// Locked too, and handed to each kubectl that writes.
+    log: Option<File>,
+    /// How long such a call may take.
+    limit: Duration,
 }
 
 impl Folder {
     /// Keeps other runs out of a folder that exists. One that does not is made by the first [`Self::save`].
-    pub fn open(path: &Path) -> Result<Self> {
-        let mut folder = Self { path: path.into(), lock: None };
-        folder.take_lock()?;
+    pub fn open(path: &Path, limit: Duration) -> Result<Self> {
+        let mut folder = Self { path: path.into(), handle: None, log: None, limit };
+        folder.take_locks()?;
         Ok(folder)
     }
 
-    fn take_lock(&mut self) -> Result<()> {
-        if self.lock.is_none() {
-            self.lock = File::open(&self.path).ok();
-        }
-        if let Some(Err(fs::TryLockError::WouldBlock)) = self.lock.as_ref().map(File::try_lock) {
-            let message = format!("another migration is running with the backup {}", self.path.display());
-            return Err(Id::MigrationBlocked.at(Place::default(), message, "wait for it to end"));
+    /// The last write of a run that was killed may still be on its way. What is read before it lands is no basis for a plan.
+    fn take_locks(&mut self) -> Result<()> {
+        self.handle = self.handle.take().or_else(|| File::open(&self.path).ok());
+        self.wait_for(self.handle.as_ref(), GRACE.min(self.limit))?;
+        self.log = self.log.take().or_else(|| File::options().append(true).open(self.path.join(LOG)).ok());
+        self.wait_for(self.log.as_ref(), self.limit)
+    }
+
+    fn wait_for(&self, lock: Option<&File>, limit: Duration) -> Result<()> {
+        let started = Instant::now();
+        while let Some(Err(fs::TryLockError::WouldBlock)) = lock.map(File::try_lock) {
+            if started.elapsed() > limit {
+                let message = format!("another migration is running with the backup {}", self.path.display());
+                return Err(Id::MigrationBlocked.at(Place::default(), message, "wait for it to end"));
+            }
+            std::thread::sleep(Duration::from_millis(50));
         }
         Ok(())
+    }
+
+    /// The way to change the cluster under this folder's locks.
+    pub fn writer<'a>(&mut self, kubectl: &'a Kubectl) -> Result<Writer<'a>> {
+        self.prepare()?;
+        let path = self.path.join(LOG);
+        let failure = |error| disk::failure("write", &path, &error);
+        let mut options = File::options();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        let log = self.log.as_ref().map_or_else(|| options.append(true).create(true).open(&path), File::try_clone);
+        let log = log.map_err(failure)?;
+        self.log = Some(log.try_clone().map_err(failure)?);
+        self.take_locks()?;
+        Ok(Writer { kubectl, log })
     }
 
     pub fn file(&self) -> PathBuf {
@@ -131,7 +166,7 @@ impl Folder {
     pub fn save(&mut self, backup: &Backup) -> Result<()> {
         let file = self.file();
         self.prepare()?;
-        self.take_lock()?;
+        self.take_locks()?;
         let write = || {
             // A temporary file is made for its owner alone.
             let mut temporary = tempfile::Builder::new().prefix("backup-").suffix(".json").tempfile_in(&self.path)?;
@@ -188,7 +223,7 @@ mod tests {
         fs::write(root.path().join("notes.txt"), "").unwrap();
         fs::write(root.path().join(".gitignore"), "!*.json").unwrap();
         let backup = Backup::new(String::new(), String::new(), Vec::new(), String::new());
-        let mut folder = Folder::open(root.path()).unwrap();
+        let mut folder = Folder::open(root.path(), Duration::ZERO).unwrap();
         folder.save(&backup).unwrap();
         folder.set_aside().unwrap();
         folder.save(&backup).unwrap();
@@ -197,5 +232,19 @@ mod tests {
 
         git("add -f backup.json");
         assert_eq!(folder.save(&backup).unwrap_err().id, Id::InvalidBackup);
+    }
+
+    #[test]
+    fn a_call_that_outlives_its_run_keeps_the_next_run_waiting() {
+        let root = tempfile::tempdir().unwrap();
+        let kubectl = Kubectl { program: "kubectl".into(), context: "c".into(), limit: Duration::ZERO };
+        let open = |limit| Folder::open(root.path(), limit);
+        let log = open(Duration::ZERO).unwrap().writer(&kubectl).unwrap().log;
+        let mut call =
+            std::process::Command::new("cat").stdin(std::process::Stdio::piped()).stdout(log).spawn().unwrap();
+        assert!(open(Duration::ZERO).is_err());
+        drop(call.stdin.take());
+        assert!(open(Duration::from_mins(2)).is_ok());
+        call.wait().unwrap();
     }
 }

@@ -1,5 +1,6 @@
 //! The calls of kubectl that change a cluster.
 
+use std::fs::File;
 use std::io::Write;
 
 use crate::diagnostic::{Id, Place, Result};
@@ -10,6 +11,8 @@ use crate::yaml::Node;
 
 pub struct Writer<'a> {
     pub kubectl: &'a Kubectl,
+    /// The backup's locked log. A call prints into it, and so holds the lock even if it outlives a run that is killed.
+    pub log: File,
 }
 
 impl Writer<'_> {
@@ -46,7 +49,7 @@ impl Writer<'_> {
     fn send(&self, arguments: &[&str], objects: impl Iterator<Item = Node>) -> Result<()> {
         let Some(input) = Kubectl::input(objects) else { return Ok(()) };
         let command = self.kubectl.command(&[arguments, &["--filename=-"]].concat());
-        self.kubectl.judge(arguments, program::run(command, &input, self.kubectl.limit))?;
+        self.kubectl.judge(arguments, program::run_into(command, &input, &self.log, self.kubectl.limit))?;
         Ok(())
     }
 }
