@@ -16,14 +16,8 @@ fn stage(export: Export) -> (Stage, String) {
 #[test]
 fn each_kind_of_install_goes_there_and_back_with_no_gap() {
     let (stage, catalog) = stage(Export::own());
-    let installs = [
-        "abacus/abacus",
-        "dial/dial",
-        "easel/easel",
-        "flute/flute",
-        "operators/gauge",
-        "pair/ingot pair/jug-stable-test-olm",
-    ];
+    let installs =
+        ["abacus/abacus", "dial/dial", "easel/easel", "operators/gauge", "pair/ingot pair/jug-stable-test-olm"];
     let neighbour = || {
         stage
             .cluster
@@ -31,6 +25,8 @@ fn each_kind_of_install_goes_there_and_back_with_no_gap() {
     };
     let before = neighbour();
     std::thread::scope(|scope| {
+        scope.spawn(|| the_guide_moves_an_operator_and_gives_it_back(&stage, &catalog));
+        scope.spawn(|| deleting_the_subscription_and_the_csv_by_hand_is_an_outage(&stage, &catalog));
         for subscriptions in installs {
             let stage = &stage;
             let catalog = &catalog;
@@ -51,14 +47,12 @@ fn each_kind_of_install_goes_there_and_back_with_no_gap() {
     assert_eq!(neighbour(), before);
 }
 
-#[test]
-fn the_guide_moves_an_operator_and_gives_it_back() {
-    let (stage, catalog) = stage(Export::own());
-    let trial = stage.trial("abacus/abacus", &catalog);
+fn the_guide_moves_an_operator_and_gives_it_back(stage: &Stage, catalog: &str) {
+    let trial = stage.trial("bellows/bellows", catalog);
     std::fs::remove_file(trial.project.path("olmrender.yaml")).unwrap();
     let commands_under = |heading: &str| {
         manual_script("docs/cutover.md", heading)
-            .replace("ops/keeper", "abacus/abacus")
+            .replace("ops/keeper", "bellows/bellows")
             .replace("--context prod", "--context c")
             .replace("argocd-controller", "gitops")
             .replace("migrate init", &format!("migrate init --catalog test={catalog}"))
@@ -71,17 +65,15 @@ fn the_guide_moves_an_operator_and_gives_it_back() {
     trial.assert_back_with_olm();
 }
 
-#[test]
-fn deleting_the_subscription_and_the_csv_by_hand_is_an_outage() {
-    let (stage, catalog) = stage(Export::own());
-    let trial = stage.trial("abacus/abacus", &catalog);
-    stage.cluster.kubectl("-n abacus delete subscriptions.operators.coreos.com abacus", "").ok();
+fn deleting_the_subscription_and_the_csv_by_hand_is_an_outage(stage: &Stage, catalog: &str) {
+    let trial = stage.trial("compass/compass", catalog);
+    stage.cluster.kubectl("-n compass delete subscriptions.operators.coreos.com compass", "").ok();
     stage
         .cluster
-        .kubectl("-n abacus delete clusterserviceversions abacus.v1.0.0 --cascade=orphan --wait=false", "")
+        .kubectl("-n compass delete clusterserviceversions compass.v1.0.0 --cascade=orphan --wait=false", "")
         .ok();
     for lapse in
-        ["refused: system:serviceaccount:abacus", "webhook: validate", "/spec/conversion", "apiservices/v1.abacus"]
+        ["refused: system:serviceaccount:compass", "webhook: validate", "/spec/conversion", "apiservices/v1.compass"]
     {
         eventually(lapse, || trial.lapses().iter().any(|seen| seen.contains(lapse)));
     }
@@ -122,8 +114,19 @@ fn killed_at_any_step_it_carries_on_or_rolls_back() {
 }
 
 #[test]
-fn what_is_refused_or_only_shown_changes_nothing() {
-    let (stage, catalog) = stage(Export::own());
+fn what_would_go_wrong_is_stopped() {
+    let stuck = json!({"metadata": {"finalizers": ["example.test/stuck", "operators.coreos.com/csv-cleanup"]}});
+    let (stage, catalog) = stage(Export::own().with("ClusterServiceVersion dial/dial.v1.0.0", stuck));
+    what_is_refused_or_only_shown_changes_nothing(&stage, &catalog);
+    std::thread::scope(|scope| {
+        scope.spawn(|| a_wait_has_a_limit_and_the_backup_is_its_owners_alone(&stage, &catalog));
+        scope.spawn(|| a_live_crd_with_a_field_more_blocks_the_move(&stage, &catalog));
+        what_others_wrote_blocks_the_move_and_comes_back_with_a_rollback(&stage, &catalog);
+    });
+    a_rollback_needs_a_group_and_a_catalog(&stage, &catalog);
+}
+
+fn what_is_refused_or_only_shown_changes_nothing(stage: &Stage, catalog: &str) {
     let state = || {
         stage
             .cluster
@@ -131,7 +134,7 @@ fn what_is_refused_or_only_shown_changes_nothing() {
             .ok()
             .stdout
     };
-    let trial = stage.trial("dial/dial", &catalog);
+    let trial = stage.trial("dial/dial", catalog);
     stage.cluster.kubectl(r#"-n dial patch configmap dial-settings -p {"data":{"level":"9"}}"#, "").ok();
     stage.cluster.await_aggregation();
     let before = state();
@@ -158,21 +161,10 @@ fn what_is_refused_or_only_shown_changes_nothing() {
     trial.project.run(&trial.apply_command().replace("--context c ", "")).exits(2).says("--context");
     assert!(!trial.project.path("backup").exists());
     assert_eq!(state(), before);
-
-    trial.project.write("olmrender.yaml", &config);
-    let field = json!([{"op": "add", "path": "/spec/versions/0/schema/openAPIV3Schema/properties/extra", "value": {"type": "string"}}]);
-    stage
-        .cluster
-        .kubectl(&format!("patch crd ticks.example.test --field-manager=catalog --type=json -p {field}"), "")
-        .ok();
-    trial.project.run("migrate check --context c --config olmrender.yaml").exits(1).says(" .extra");
-    trial.apply("--force-conflicts").fails("migration-blocked").says(" .extra");
 }
 
-#[test]
-fn what_others_wrote_blocks_the_move_and_comes_back_with_a_rollback() {
-    let (stage, catalog) = stage(Export::own());
-    let trial = stage.trial("flute/flute", &catalog);
+fn what_others_wrote_blocks_the_move_and_comes_back_with_a_rollback(stage: &Stage, catalog: &str) {
+    let trial = stage.trial("flute/flute", catalog);
     let namespace = object("v1", "Namespace", "flute", json!({"metadata": {"labels": {"team": "a"}}}));
     let account = object("v1", "ServiceAccount", "flute/flute", json!({"metadata": {"annotations": {"role": "r"}}}));
     stage.cluster.kubectl("apply -f -", &namespace.to_string()).ok();
@@ -203,10 +195,8 @@ fn what_others_wrote_blocks_the_move_and_comes_back_with_a_rollback() {
     assert_eq!(values(), [json!("a"), json!("r"), json!(3)]);
 }
 
-#[test]
-fn a_rollback_needs_a_group_and_a_catalog() {
-    let (stage, catalog) = stage(Export::own());
-    let trial = stage.trial("operators/gauge", &catalog);
+fn a_rollback_needs_a_group_and_a_catalog(stage: &Stage, catalog: &str) {
+    let trial = stage.trial("operators/gauge", catalog);
     trial.apply("").ok();
     stage.cluster.kubectl("-n operators delete operatorgroups --all", "").ok();
     stage.cluster.kubectl("-n olm delete catalogsources test", "").ok();
@@ -214,13 +204,10 @@ fn a_rollback_needs_a_group_and_a_catalog() {
     stage.cluster.kubectl("-n operators get clusterserviceversions gauge.v1.0.0", "").exits(1);
 }
 
-#[test]
-fn a_wait_has_a_limit_and_the_backup_is_its_owners_alone() {
-    let stuck = json!({"metadata": {"finalizers": ["example.test/stuck", "operators.coreos.com/csv-cleanup"]}});
-    let (stage, catalog) = stage(Export::own().with("ClusterServiceVersion dial/dial.v1.0.0", stuck));
-    let trial = stage.trial("dial/dial", &catalog);
+fn a_wait_has_a_limit_and_the_backup_is_its_owners_alone(stage: &Stage, catalog: &str) {
+    let trial = stage.trial("dial/dial", catalog);
     trial
-        .apply("--timeout 15")
+        .apply("--force-conflicts --timeout 25")
         .fails("cluster")
         .says("stopped in step 2 of")
         .says("example.test/stuck")
@@ -233,7 +220,7 @@ fn a_wait_has_a_limit_and_the_backup_is_its_owners_alone() {
 
     let release = r#"-n dial patch clusterserviceversions dial.v1.0.0 --type=merge -p {"metadata":{"finalizers":["olmrender.dev/migrate"]}}"#;
     stage.cluster.kubectl(release, "").ok();
-    trial.apply("").ok();
+    trial.apply("--force-conflicts").ok();
     trial.assert_left_olm();
 
     stage.cluster.kubectl("-n dial set env deployment/dial OPERATOR_CONDITION_NAME=dial.v2.0.0", "").ok();
@@ -242,4 +229,15 @@ fn a_wait_has_a_limit_and_the_backup_is_its_owners_alone() {
         .run("migrate rollback --context c --backup backup")
         .fails("migration-blocked")
         .says("runs dial.v2.0.0 now");
+}
+
+fn a_live_crd_with_a_field_more_blocks_the_move(stage: &Stage, catalog: &str) {
+    let trial = stage.trial("easel/easel", catalog);
+    let field = json!([{"op": "add", "path": "/spec/versions/0/schema/openAPIV3Schema/properties/extra", "value": {"type": "string"}}]);
+    stage
+        .cluster
+        .kubectl(&format!("patch crd frames.example.test --field-manager=catalog --type=json -p {field}"), "")
+        .ok();
+    trial.project.run("migrate check --context c --config olmrender.yaml").exits(1).says(" .extra");
+    trial.apply("--force-conflicts").fails("migration-blocked").says(" .extra");
 }
