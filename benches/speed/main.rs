@@ -9,12 +9,13 @@ mod bindings;
 mod catalog;
 mod corpus;
 mod measure;
+mod migrate;
 mod pulls;
 mod refusals;
 mod scaling;
 mod solver;
 
-const PARTS: [(&str, fn()); 8] = [
+const PARTS: [(&str, fn()); 9] = [
     ("corpus", corpus::whole),
     ("fleet", corpus::fleet),
     ("scaling", scaling::run),
@@ -22,6 +23,7 @@ const PARTS: [(&str, fn()); 8] = [
     ("solver", solver::run),
     ("pulls", pulls::run),
     ("catalog", catalog::run),
+    ("migrate", migrate::run),
     ("refusals", refusals::run),
 ];
 

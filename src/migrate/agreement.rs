@@ -5,29 +5,19 @@ use std::collections::BTreeSet;
 use super::handover::Handover;
 use super::live::{Live, SubscriptionName, Target};
 use super::running::Running;
-use super::{certificate, changes, effects};
 use crate::baseline::Installed;
+use super::{Counterparts, Leaving, certificate, changes};
 use crate::bundle::Csv;
 use crate::diagnostic::{Diagnostics, Id, Place, listed};
 use crate::k8s::certificate::decode;
 use crate::k8s::rbac::{Permission, Permissions, expand};
 use crate::k8s::{Object, pod};
-use crate::render::Rendered;
 use crate::resolve::Resolved;
 use crate::yaml::Node;
 
-/// The config's operator that stands for this install.
-pub fn counterpart<'a>(running: &Running, operators: &'a [Resolved]) -> Option<&'a Resolved> {
-    let is_it = |resolved: &&Resolved| {
-        resolved.operator.namespace == running.namespace()
-            && (resolved.package() == running.package() || resolved.bundle.csv.name == running.csv.name())
-    };
-    operators.iter().find(is_it)
-}
-
 /// Why the render cannot take this install's place.
-pub fn objections(running: &Running, leaving: &[Running], operators: &[Resolved], rendered: &Rendered) -> Vec<String> {
-    let Some(resolved) = counterpart(running, operators) else {
+pub fn objections(running: &Running, leaving: &Leaving, counterparts: &Counterparts) -> Vec<String> {
+    let Some(resolved) = counterparts.of(running) else {
         return vec![format!(
             "the config does not render the package {} in {}",
             running.package(),
@@ -44,14 +34,14 @@ pub fn objections(running: &Running, leaving: &[Running], operators: &[Resolved]
             csv.version
         )];
     }
-    let objects = super::rendered_for(resolved, rendered);
+    let objects = counterparts.objects([running]);
     let mut reasons = deployments(running, &objects);
-    let recorded = rendered.inventory.operator(&resolved.operator.name);
+    let recorded = counterparts.rendered.inventory.operator(&resolved.operator.name);
     if let Some(Installed { watch, .. }) = recorded.filter(|recorded| recorded.watch != running.watch()) {
         reasons.push(format!("it watches {}, but the config has `watch: {watch}`", running.watch()));
     }
     reasons.extend(running.services().iter().find_map(|service| distrust(running, service, &objects)));
-    if effects::is_shared(running, leaving) && objects.iter().any(|object| object.name().starts_with("olm.og.")) {
+    if leaving.shares(running.namespace()) && objects.iter().any(|object| object.name().starts_with("olm.og.")) {
         reasons.push(format!(
             "the config renders the roles of the OperatorGroup in {}, which OLM still uses; add its other Subscriptions with `manage: olm`",
             running.namespace()
@@ -129,11 +119,10 @@ fn distrust(running: &Running, service: &str, objects: &[&Object]) -> Option<Str
 }
 
 /// Differences that may be meant, such as a mirror or an edit of the live CSV.
-pub fn warn(running: &Running, resolved: &Resolved, rendered: &Rendered, found: &mut Diagnostics) {
-    let objects = super::rendered_for(resolved, rendered);
+pub fn warn(running: &Running, resolved: &Resolved, objects: &[&Object], found: &mut Diagnostics) {
     let mut note =
         |message: String, help: &str| found.add(Id::MigrationNote, resolved.operator.place.clone(), message, help);
-    for message in changed_pods(running, &objects).into_iter().chain(changed_webhooks(running, &objects)) {
+    for message in changed_pods(running, objects).into_iter().chain(changed_webhooks(running, objects)) {
         note(message, "if that is not meant, put it right with `config` or `patches`");
     }
     for (account, lost) in excess(&running.spec, &resolved.bundle.csv) {
@@ -164,7 +153,8 @@ fn changed_pods(running: &Running, objects: &[&Object]) -> Vec<String> {
 
 fn changed_webhooks(running: &Running, objects: &[&Object]) -> Vec<String> {
     let mut messages = Vec::new();
-    for configuration in running.live.objects().filter(|object| running.is_generated(object)) {
+    let configurations = running.live.under(|index| &index.configurations, running.namespace(), running.csv.name());
+    for configuration in configurations.filter(|object| running.is_generated(object)) {
         let counterparts = objects.iter().filter(|object| object.kind() == configuration.kind());
         let rendered: Vec<&Node> = counterparts.flat_map(|object| object.body["webhooks"].items()).collect();
         for live in configuration.body["webhooks"].items() {
@@ -235,9 +225,9 @@ fn permissions(csv: &Csv) -> impl Iterator<Item = (&String, Vec<Permission<'_>>)
 }
 
 /// The rest of the directory is synced too, and must not reach an operator that OLM still runs.
-pub fn warn_of_others(now: &Live, leaving: &[SubscriptionName], operators: &[Resolved], found: &mut Diagnostics) {
+pub fn warn_of_others(now: &Live, leaving: &[SubscriptionName], counterparts: &Counterparts, found: &mut Diagnostics) {
     for name in now.subscriptions().iter().filter(|name| !leaving.contains(name)) {
-        if let Some(resolved) = Running::find(now, name).ok().and_then(|running| counterpart(&running, operators)) {
+        if let Some(resolved) = Running::find(now, name).ok().and_then(|running| counterparts.of(&running)) {
             let message =
                 format!("the config also renders {}, which OLM goes on running as {name}", resolved.operator.name);
             let help = "migrate it too before you sync, or give it `manage: olm`";

@@ -8,22 +8,27 @@ use crate::k8s::Object;
 use crate::k8s::certificate::{Expiry, decode};
 use crate::yaml::Node;
 
-/// The `caBundle` of each webhook, conversion or APIService of this object that calls the Service.
+/// Each place in which this object says how to call a webhook, a conversion or an APIService.
+pub fn clients(object: &Object) -> Vec<&Node> {
+    match object.kind() {
+        "CustomResourceDefinition" => vec![object.spec().path(&["conversion", "webhook", "clientConfig"])],
+        "APIService" => vec![object.spec()],
+        _ => object.body["webhooks"].items().iter().map(|webhook| &webhook["clientConfig"]).collect(),
+    }
+}
+
+/// The `caBundle` of each of them that calls the Service.
 pub fn bundles_for<'a>(client: &'a Object, namespace: &str, service: &str) -> Vec<&'a Node> {
-    let configs: Vec<&Node> = match client.kind() {
-        "CustomResourceDefinition" => vec![client.spec().path(&["conversion", "webhook", "clientConfig"])],
-        "APIService" => vec![client.spec()],
-        _ => client.body["webhooks"].items().iter().map(|webhook| &webhook["clientConfig"]).collect(),
-    };
     let calls_it = |config: &&Node| {
         config["service"]["namespace"].str() == namespace && config["service"]["name"].str() == service
     };
-    configs.into_iter().filter(calls_it).map(|config| &config["caBundle"]).collect()
+    clients(client).into_iter().filter(calls_it).map(|config| &config["caBundle"]).collect()
 }
 
 /// The CAs that the API server trusts for this Service now.
 pub fn authorities(running: &Running, service: &str) -> Vec<Pem> {
-    let trusted = running.live.objects().flat_map(|client| bundles_for(client, running.namespace(), service));
+    let callers = running.live.under(|index| &index.callers, running.namespace(), service);
+    let trusted = callers.flat_map(|client| bundles_for(client, running.namespace(), service));
     // The key is misnamed: it holds the CA's certificate.
     let of_secret =
         running.live.find(&running.certificate_secret(service)).map(|secret| &secret.body["data"]["olmCAKey"]);

@@ -1,5 +1,6 @@
 //! What an operator loses, or has restarted, by leaving OLM.
 
+use super::leaving::Leaving;
 use super::live::{CSV, Live, finalizers};
 use super::running::Running;
 use super::{certificate, readiness};
@@ -10,7 +11,7 @@ use crate::k8s::Object;
 const SYNCERS: [&str; 3] = ["argocd", "kustomize-controller", "helm-controller"];
 
 /// `leaving` includes `running`.
-pub fn of(running: &Running, leaving: &[Running], keeps_condition: bool) -> Vec<String> {
+pub fn of(running: &Running, leaving: &Leaving, keeps_condition: bool) -> Vec<String> {
     let deployments = listed(running.deployments().into_keys());
     let mut effects = vec![format!("the pods of {deployments} restart once, since OLM's annotations leave them")];
     effects.push(match readiness::parked_upgrade(running) {
@@ -25,8 +26,8 @@ pub fn of(running: &Running, leaving: &[Running], keeps_condition: bool) -> Vec<
         effects.push(message.into());
     }
     effects.extend(running.group().into_iter().flat_map(|group| of_group(running, group, leaving)));
-    let others = leaving.iter().filter(|other| other.name != running.name);
-    for (dependent, need) in readiness::dependents(running, &others.map(|other| other.csv).collect::<Vec<_>>()) {
+    let own = running.csv.identity();
+    for (dependent, need) in readiness::dependents(running, |csv| *csv != own && leaving.includes(csv)) {
         effects.push(format!("it can only leave together with {}, which needs its {need}", dependent.name()));
     }
     let managers = running.subscription.body["metadata"]["managedFields"].items().iter();
@@ -52,10 +53,10 @@ pub fn certificate_note(running: &Running) -> Option<String> {
     (!running.services().is_empty()).then_some(note)
 }
 
-fn of_group(running: &Running, group: &Object, leaving: &[Running]) -> Vec<String> {
+fn of_group(running: &Running, group: &Object, leaving: &Leaving) -> Vec<String> {
     let name = group.name();
     let mut effects = Vec::new();
-    if (is_shared(running, leaving) || is_the_clusters(group)) && running.spec.owned_apis().next().is_some() {
+    if (leaving.shares(running.namespace()) || is_the_clusters(group)) && running.spec.owned_apis().next().is_some() {
         effects.push(format!(
             "the shared OperatorGroup {name} stays with OLM, so its `olm.og.{name}.*` roles lose this operator's APIs; admin, edit and view keep them"
         ));
@@ -68,15 +69,6 @@ fn of_group(running: &Running, group: &Object, leaving: &[Running]) -> Vec<Strin
         effects.push(format!("the ServiceAccount {account} no longer caps the rights that an upgrade may grant"));
     }
     effects
-}
-
-/// Whether OLM will still have an operator in its namespace.
-pub fn is_shared(running: &Running, leaving: &[Running]) -> bool {
-    let is_leaving = |object: &Object| {
-        leaving.iter().flat_map(|other| [other.csv, other.subscription]).any(|own| own.identity() == object.identity())
-    };
-    let neighbours = |kind| running.live.of_olm_in(kind, running.namespace());
-    !neighbours(CSV).chain(neighbours("Subscription")).all(is_leaving)
 }
 
 /// OLM comes with this group, for every operator that anyone installs there later.

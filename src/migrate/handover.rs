@@ -2,15 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::OLM;
 use super::live::{CSV, Live, SubscriptionName, Target, owners, uid};
 use super::marks::{self, MANAGED, OWNER_LABELS};
 use super::running::Running;
+use super::{Leaving, OLM};
 use crate::diagnostic::{Diagnostics, Id, Place, Result, listed};
 use crate::k8s::{Identity, Object, rbac};
-use crate::layout::Folder;
-use crate::render::Rendered;
-use crate::resolve::Resolved;
 use crate::yaml::{Node, map};
 
 pub struct Handover<'a> {
@@ -47,16 +44,6 @@ pub struct Group<'a> {
     pub live: &'a Object,
     /// Its `olm.og.*` roles as they are rendered, under the same names.
     pub roles: Vec<&'a Object>,
-}
-
-/// What an operator's part of a render is, with the roles of its OperatorGroup.
-pub fn rendered_for<'a>(resolved: &Resolved, rendered: &'a Rendered) -> Vec<&'a Object> {
-    let made: BTreeSet<&Identity> = rendered.made_by.get(&resolved.operator.name).into_iter().flatten().collect();
-    let group_roles = rendered.group_roles.get(&resolved.operator.namespace).into_iter().flatten();
-    let wanted: BTreeSet<&Identity> = made.into_iter().chain(group_roles).collect();
-    let folders = [Folder::operator(&resolved.operator.name), Folder::Shared, Folder::Namespaces];
-    let objects = folders.iter().flat_map(|folder| rendered.in_folder(folder));
-    objects.filter(|object| wanted.contains(&object.identity())).collect()
 }
 
 /// Whether making it beside OLM's counterpart changes nothing for the operator, and deleting it loses no data.
@@ -151,6 +138,10 @@ impl<'a> Handover<'a> {
     pub fn made(&self) -> Vec<&'a Object> {
         let is_new = |object: &&Object| self.live.get(&object.identity()).is_none();
         self.rendered.iter().filter(|object| is_access_or_webhook(object)).filter(is_new).collect()
+    }
+
+    pub fn leaving(&self) -> Leaving<'a> {
+        Leaving::new(self.live, &self.installs)
     }
 
     pub fn kept_targets(&self) -> Vec<Target> {

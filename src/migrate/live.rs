@@ -2,10 +2,12 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
 use super::OLM;
+use super::index::{self, ByName, Index};
 use crate::diagnostic::{Id, Place, Result, listed};
 pub use crate::k8s::Target;
 use crate::k8s::{Identity, Object, Seen, Snapshot, names};
@@ -15,7 +17,10 @@ pub const CSV: &str = "ClusterServiceVersion";
 pub const COPIED_FROM: &str = "olm.copiedFrom";
 
 #[derive(Clone, Debug, Default)]
-pub struct Live(Snapshot);
+pub struct Live {
+    snapshot: Snapshot,
+    index: OnceLock<Index>,
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct SubscriptionName {
@@ -29,16 +34,17 @@ impl Live {
     }
 
     pub fn join(&mut self, later: Snapshot) {
-        self.0.join(later);
+        self.snapshot.join(later);
+        self.index = OnceLock::new();
     }
 
     /// In apply order.
     pub fn objects(&self) -> impl Iterator<Item = &Object> + Clone {
-        self.0.objects()
+        self.snapshot.objects()
     }
 
     pub fn look(&self, identity: &Identity) -> Seen<&Object> {
-        self.0.look(identity)
+        self.snapshot.look(identity)
     }
 
     /// For what a survey or a backup always covers. Of anything else, only [`Self::look`] tells whether it is absent.
@@ -52,11 +58,11 @@ impl Live {
 
     /// OLM's objects of one kind, less the copies of a CSV that it puts into watched namespaces.
     pub fn of_olm<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Object> + Clone {
-        self.0.of_kind(OLM, kind, None).filter(|object| !is_copy(object))
+        self.snapshot.of_kind(OLM, kind, None).filter(|object| !is_copy(object))
     }
 
     pub fn of_olm_in<'a>(&'a self, kind: &'a str, namespace: &'a str) -> impl Iterator<Item = &'a Object> + Clone {
-        self.0.of_kind(OLM, kind, Some(namespace)).filter(|object| !is_copy(object))
+        self.snapshot.of_kind(OLM, kind, Some(namespace)).filter(|object| !is_copy(object))
     }
 
     pub fn subscriptions(&self) -> Vec<SubscriptionName> {
@@ -71,28 +77,37 @@ impl Live {
     }
 
     pub fn is_subscribed(&self, csv: &Object) -> bool {
-        let names_it = |subscription: &Object| {
-            ["installedCSV", "currentCSV"].iter().any(|key| subscription.body["status"][*key].str() == csv.name())
-        };
-        self.of_olm_in("Subscription", csv.namespace()).any(names_it)
+        self.index().subscribed.contains(&csv.identity())
     }
 
     pub fn is_openshift(&self) -> bool {
-        let shows_it =
-            |object: &Object| object.group() == "config.openshift.io" || object.namespace() == "openshift-marketplace";
-        self.objects().any(shows_it)
+        self.index().is_openshift
+    }
+
+    pub(super) fn index(&self) -> &Index {
+        self.index.get_or_init(|| Index::new(self))
+    }
+
+    /// What one part of the index has under this namespace and name.
+    pub(super) fn under<'a>(
+        &'a self,
+        part: fn(&Index) -> &ByName,
+        namespace: &str,
+        name: &str,
+    ) -> impl Iterator<Item = &'a Object> + use<'a> {
+        index::under(part(self.index()), namespace, name).iter().filter_map(|identity| self.get(identity))
     }
 }
 
 impl FromIterator<Object> for Live {
     fn from_iter<I: IntoIterator<Item = Object>>(objects: I) -> Self {
-        Self(objects.into_iter().collect())
+        objects.into_iter().collect::<Snapshot>().into()
     }
 }
 
 impl From<Snapshot> for Live {
     fn from(snapshot: Snapshot) -> Self {
-        Self(snapshot)
+        Self { snapshot, index: OnceLock::new() }
     }
 }
 

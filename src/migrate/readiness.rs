@@ -1,13 +1,15 @@
 //! Why an operator cannot leave OLM now.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::live::{CSV, Live, SubscriptionName, Target, finalizers, is_being_deleted, owners, uid};
-use super::running::{Running, Surface};
-use super::{FINALIZER, certificate};
+use super::index::Need;
+use super::leaving::Leaving;
+use super::live::{Live, SubscriptionName, Target, finalizers, is_being_deleted, owners, uid};
+use super::running::Running;
+use super::{FINALIZER, OLM, certificate};
 use crate::checks;
 use crate::diagnostic::{Id, Place, Result, listed};
-use crate::k8s::Object;
+use crate::k8s::{Identity, Object};
 
 /// The reasons against each Subscription. One with none is ready.
 pub type Reasons = BTreeMap<SubscriptionName, Vec<String>>;
@@ -31,13 +33,14 @@ pub fn judge(live: &Live, known: Reasons, may_need_olm: impl Fn(&Running) -> boo
         }
     }
     // What ties it even if all of them leave is worth knowing beside any other reason.
-    let all: Vec<&Running> = installed.iter().collect();
+    let all = Leaving::new(live, &installed);
     for running in &installed {
         reasons.entry(running.name.clone()).or_default().extend(ties(running, &all));
     }
     loop {
-        let leaving: Vec<&Running> = installed.iter().filter(|running| reasons[&running.name].is_empty()).collect();
-        let tied = leaving.iter().map(|running| (running.name.clone(), ties(running, &leaving)));
+        let ready: Vec<&Running> = installed.iter().filter(|running| reasons[&running.name].is_empty()).collect();
+        let leaving = Leaving::new(live, ready.iter().copied());
+        let tied = ready.iter().map(|running| (running.name.clone(), ties(running, &leaving)));
         let tied: Reasons = tied.filter(|(_, against)| !against.is_empty()).collect();
         if tied.is_empty() {
             return Ok(reasons);
@@ -68,10 +71,8 @@ fn unhealthy(running: &Running) -> Vec<String> {
 
 fn upgrading(running: &Running) -> Option<String> {
     let installed = running.csv.name();
-    let mut csvs = running.live.of_olm_in(CSV, running.namespace());
-    if let Some(other) =
-        csvs.find(|other| other.name() != installed && is_of_package(other, running.package(), installed))
-    {
+    let mut kin = kin(running.live, running.package(), &running.csv.identity());
+    if let Some(other) = kin.find(|other| other.name() != installed) {
         return Some(format!("it is mid-upgrade: both {installed} and {} are installed", other.name()));
     }
     let status = &running.subscription.body["status"];
@@ -90,13 +91,15 @@ fn upgrading(running: &Running) -> Option<String> {
     }
 }
 
-fn is_of_package(csv: &Object, package: &str, installed: &str) -> bool {
-    csv.spec()["replaces"].str() == installed || Surface::of(csv).offer.package == package
+/// The CSVs of this package in the namespace of `csv`, and those that replace it.
+fn kin<'a>(live: &'a Live, package: &str, csv: &Identity) -> impl Iterator<Item = &'a Object> + use<'a> {
+    let successors = live.under(|index| &index.successors, &csv.namespace, &csv.name);
+    live.under(|index| &index.of_package, &csv.namespace, package).chain(successors)
 }
 
 fn latest_plan<'a>(running: &Running<'a>) -> Option<&'a Object> {
     let name = running.subscription.body["status"]["installPlanRef"]["name"].str();
-    running.live.of_olm_in("InstallPlan", running.namespace()).find(|plan| plan.name() == name)
+    running.live.get(&Identity::new(OLM, "InstallPlan", running.namespace(), name))
 }
 
 fn awaits_approval(plan: &Object) -> bool {
@@ -125,21 +128,18 @@ fn needs_olm(running: &Running) -> Option<String> {
 }
 
 /// What binds it to operators that stay under OLM.
-fn ties(running: &Running, leaving: &[&Running]) -> Vec<String> {
-    let stays = |csv: &&Object| leaving.iter().all(|other| other.csv.identity() != csv.identity());
-    let staying: Vec<&Object> = running.live.of_olm(CSV).filter(stays).collect();
+fn ties(running: &Running, leaving: &Leaving) -> Vec<String> {
     let mut reasons = Vec::new();
-    for (dependent, need) in dependents(running, &staying) {
+    for (dependent, need) in dependents(running, |csv| !leaving.includes(csv)) {
         reasons.push(format!(
             "{} stays under OLM and needs its {need}, so OLM would take it back at that operator's next upgrade; {}",
             dependent.name(),
             way_to_untie(running.live, dependent)
         ));
     }
-    for other in &staying {
-        let theirs = other.spec()["customresourcedefinitions"]["owned"].items();
-        let is_theirs = |name: &&String| theirs.iter().any(|api| api["name"].str() == **name);
-        if let Some(crd) = running.spec.owned_crds.iter().map(|api| &api.name).find(is_theirs) {
+    let mut named = BTreeSet::new();
+    for crd in running.spec.owned_crds.iter().map(|api| &api.name) {
+        for other in leaving.staying_owners(crd).iter().filter(|other| named.insert(other.identity())) {
             reasons.push(format!(
                 "{} in {} stays under OLM and owns the CRD {crd} too, so OLM and git would both write it; {}",
                 other.name(),
@@ -149,8 +149,7 @@ fn ties(running: &Running, leaving: &[&Running]) -> Vec<String> {
         }
     }
     if let Some((next, plan)) = parked_upgrade(running) {
-        let is_leaving =
-            |name: &str| leaving.iter().any(|other| other.namespace() == plan.namespace() && other.name.name == name);
+        let is_leaving = |name: &str| leaving.includes(&Identity::new(OLM, "Subscription", plan.namespace(), name));
         let others: Vec<&str> =
             owners(plan).iter().map(|owner| owner["name"].str()).filter(|name| !is_leaving(name)).collect();
         if !others.is_empty() {
@@ -172,31 +171,26 @@ fn way_to_untie(live: &Live, csv: &Object) -> &'static str {
     }
 }
 
-/// Those of `csvs` that need something which only this operator offers. OLM resolves each namespace by itself.
-pub fn dependents<'a>(running: &Running, csvs: &[&'a Object]) -> Vec<(&'a Object, String)> {
-    let own = Surface::of(running.csv).offer;
-    let neighbours = csvs.iter().filter(|csv| csv.namespace() == running.namespace());
-    let neighbours: Vec<(&Object, Surface)> = neighbours.map(|csv| (*csv, Surface::of(csv))).collect();
-    let need_of = |(csv, surface): &(&'a Object, Surface)| {
-        let need = surface.requires.iter().find(|requirement| {
-            requirement.is_met_by(&own) && !neighbours.iter().any(|(_, other)| requirement.is_met_by(&other.offer))
-        })?;
-        Some((*csv, need.to_string()))
-    };
-    neighbours.iter().filter_map(need_of).collect()
+/// Those of a set of other CSVs that need something which this operator offers, and none of the set does.
+pub fn dependents<'a>(running: &Running<'a>, is_among: impl Fn(&Identity) -> bool) -> Vec<(&'a Object, &'a str)> {
+    let needs = running.live.index().needs.get(&running.csv.identity()).into_iter().flatten();
+    let mut unmet: Vec<&Need> =
+        needs.filter(|need| is_among(&need.dependent) && !need.providers.iter().any(&is_among)).collect();
+    unmet.dedup_by_key(|need| need.dependent.clone());
+    unmet.into_iter().filter_map(|need| Some((running.live.get(&need.dependent)?, need.what.as_str()))).collect()
 }
 
 /// Fails if the namespace has a CSV or Subscription of this package other than the ones that a migration began with.
 pub fn refuse_return(now: &Live, package: &str, csv: &Target, subscription: Option<&Target>) -> Result<()> {
     let namespace = &csv.identity.namespace;
     let is_known = |object: &Object, target: &Target| target.uid.as_deref() == Some(uid(object));
-    let is_other_csv = |other: &&Object| !is_known(other, csv) && is_of_package(other, package, &csv.identity.name);
+    let is_other_csv = |other: &&Object| !is_known(other, csv);
     let is_other_subscription = |other: &&Object| {
         other.spec()["name"].str() == package && !subscription.is_some_and(|own| is_known(other, own))
     };
     let subscriptions = now.of_olm_in("Subscription", namespace).filter(|other| !is_being_deleted(other));
     let (returned, help) = match (
-        now.of_olm_in(CSV, namespace).find(is_other_csv),
+        kin(now, package, &csv.identity).find(is_other_csv),
         subscriptions.clone().find(is_other_subscription),
     ) {
         (Some(other), _) => (

@@ -1,20 +1,18 @@
 //! `migrate apply`: check everything, save a backup, and run the takeover.
 
-use std::collections::BTreeMap;
-
 use super::check;
 use super::steps::{self, Progress};
 use crate::cli::migrate::Apply;
 use crate::commands::outcome::{self, Outcome};
 use crate::diagnostic::{Diagnostics, Id, Place, Result, listed};
-use crate::k8s::{Identity, Object};
+use crate::k8s::Object;
 use crate::live::Kubectl;
 use crate::migrate::cluster::{Backup, Folder, Runner, Stage, survey};
 use crate::migrate::overwrites::{self, Overwrite};
 use crate::migrate::{
-    Handover, Live, Running, SubscriptionName, agreement, effects, readiness, rendered_for, takeover,
+    Counterparts, Handover, Live, Running, SubscriptionName, agreement, effects, readiness, takeover,
 };
-use crate::pipeline::{Built, Cluster, Comparison};
+use crate::pipeline::{Cluster, Comparison};
 
 pub fn run(arguments: &Apply, found: &mut Diagnostics) -> Option<Outcome> {
     let Apply { writing, field_manager, .. } = arguments;
@@ -44,13 +42,15 @@ pub fn run(arguments: &Apply, found: &mut Diagnostics) -> Option<Outcome> {
         }
     }
     let built = check::build(&cluster, found);
-    if let Some(built) = &built {
-        now.join(found.take(kubectl.get(&check::questions(&live, &names, built)))?);
+    let counterparts = built.as_ref().map(check::counterparts);
+    if let Some(counterparts) = &counterparts {
+        now.join(found.take(kubectl.get(&check::questions(&live, &names, counterparts)))?);
     }
-    refuse_blocked(&live, &now, &names, &cluster, built.as_ref(), found)?;
-    let built = built?;
-    let rendered = rendered_objects(&found.take(Running::all(&live, &names))?, &built);
-    let targets = Handover::targets(&found.take(Running::all(&live, &names))?, &rendered);
+    refuse_blocked(&live, &now, &names, &cluster, counterparts.as_ref(), found)?;
+    let (built, counterparts) = built.as_ref().zip(counterparts)?;
+    let installs = found.take(Running::all(&live, &names))?;
+    let rendered: Vec<Object> = counterparts.objects(&installs).into_iter().cloned().collect();
+    let targets = Handover::targets(&installs, &rendered);
     let current = Live::from(found.take(kubectl.get(&targets))?);
     match &earlier {
         Some(backup) => found.take(check_same_objects(&backup.rendered(), &rendered))?,
@@ -62,12 +62,13 @@ pub fn run(arguments: &Apply, found: &mut Diagnostics) -> Option<Outcome> {
     report_overwrites(&overwritten, arguments.force_conflicts, found);
     handover.warn(found);
     agreement::warn_of_edited_roles(&handover, found);
-    agreement::warn_of_others(&now, &names, &built.resolution.operators, found);
-    let is_rendered = Comparison::new(&cluster, &built, false, found)?.plan.changes.is_empty();
+    agreement::warn_of_others(&now, &names, &counterparts, found);
+    let is_rendered = Comparison::new(&cluster, built, false, found)?.plan.changes.is_empty();
     cluster.settle(found)?;
 
     let plan = takeover::plan(&handover, field_manager);
-    let effects = |running| effects::of(running, &handover.installs, handover.keeps_condition(running));
+    let leaving = handover.leaving();
+    let effects = |running| effects::of(running, &leaving, handover.keeps_condition(running));
     let notes = handover
         .installs
         .iter()
@@ -179,24 +180,16 @@ fn refuse_blocked(
     now: &Live,
     names: &[SubscriptionName],
     cluster: &Cluster,
-    built: Option<&Built>,
+    counterparts: Option<&Counterparts>,
     found: &mut Diagnostics,
 ) -> Option<()> {
-    for (name, reasons) in check::judge(live, now, names, Some(cluster), built, found)? {
+    for (name, reasons) in check::judge(live, now, names, Some(cluster), counterparts, found)? {
         for reason in reasons {
             let help = "nothing was changed; `olmrender migrate check --config` shows when it is ready";
             found.add(Id::MigrationBlocked, Place::default(), format!("{name} is blocked: {reason}"), help);
         }
     }
     (!found.failed()).then_some(())
-}
-
-/// In apply order, and each once.
-fn rendered_objects(installs: &[Running], built: &Built) -> Vec<Object> {
-    let operators = installs.iter().filter_map(|running| agreement::counterpart(running, &built.resolution.operators));
-    let objects = operators.flat_map(|resolved| rendered_for(resolved, &built.rendered));
-    let objects: BTreeMap<Identity, &Object> = objects.map(|object| (object.identity(), object)).collect();
-    objects.into_values().cloned().collect()
 }
 
 fn dry_run(kubectl: &Kubectl, rendered: &[Object], field_manager: &str) -> Result<Vec<Object>> {

@@ -1,5 +1,6 @@
 //! `migrate check`: which Subscriptions are ready to leave OLM, and what leaving changes.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use serde::Serialize;
@@ -11,7 +12,7 @@ use crate::config::{Config, Operator};
 use crate::diagnostic::{Diagnostics, Id, listed};
 use crate::k8s::Target;
 use crate::migrate::readiness::{self, Reasons};
-use crate::migrate::{Live, Running, SubscriptionName, agreement, effects, rendered_for, starter};
+use crate::migrate::{Counterparts, Leaving, Live, Running, SubscriptionName, agreement, effects, starter};
 use crate::pipeline::{Built, Cluster, lock_options};
 use crate::report::{self, JSON_VERSION};
 
@@ -32,11 +33,13 @@ pub fn run(arguments: &Check, found: &mut Diagnostics) -> Option<Outcome> {
         None => None,
     };
     let built = cluster.as_ref().and_then(|cluster| build(cluster, found));
+    let counterparts = built.as_ref().map(counterparts);
+    let counterparts = counterparts.as_ref();
     let mut names = super::distinct(&arguments.subscriptions);
     if names.is_empty() {
         names = reading.live.subscriptions();
         if let Some(cluster) = &cluster {
-            names.retain(|name| is_in_config(&reading.live, name, &cluster.config, built.as_ref()));
+            names.retain(|name| is_in_config(&reading.live, name, &cluster.config, counterparts));
         }
     }
     if names.is_empty() && cluster.is_some() && !found.failed() {
@@ -45,14 +48,15 @@ pub fn run(arguments: &Check, found: &mut Diagnostics) -> Option<Outcome> {
             "name the config of this cluster",
         ));
     }
-    let asked = built.as_ref().map(|built| questions(&reading.live, &names, built));
+    let asked = counterparts.map(|counterparts| questions(&reading.live, &names, counterparts));
     let unknown = found.take(reading.ask(asked.unwrap_or_default()))?;
-    let live = reading.live;
-    let reasons = judge(&live, &live, &names, cluster.as_ref(), built.as_ref(), found)?;
-    let leaving: Vec<Running> = names.iter().filter_map(|name| Running::find(&live, name).ok()).collect();
+    let live = &reading.live;
+    let reasons = judge(live, live, &names, cluster.as_ref(), counterparts, found)?;
+    let installs = installs(live, &names);
+    let leaving = Leaving::new(live, installs.values());
     let verdict = |(name, reasons): (SubscriptionName, Vec<String>)| {
-        let running = leaving.iter().find(|running| running.name == name);
-        let changes = running.map(|running| effects::of(running, &leaving, keeps_condition(running, built.as_ref())));
+        let running = installs.get(&name);
+        let changes = running.map(|running| effects::of(running, &leaving, keeps_condition(running, counterparts)));
         let state = if reasons.is_empty() { "ready" } else { "blocked" };
         Verdict {
             name,
@@ -71,7 +75,7 @@ pub fn run(arguments: &Check, found: &mut Diagnostics) -> Option<Outcome> {
     if !unknown.is_empty() {
         notes.push(format!("Not checked against the render, since they were not read: {}", listed(unknown)));
     }
-    let others = effects::not_covered(&live);
+    let others = effects::not_covered(live);
     if arguments.subscriptions.is_empty() && !others.is_empty() {
         notes.push(format!("Not checked, since only a Subscription can be migrated: {}", listed(others)));
     }
@@ -89,48 +93,51 @@ pub fn build(cluster: &Cluster, found: &mut Diagnostics) -> Option<Built> {
     cluster.build(&lock_options(&Inputs::default(), false), found)
 }
 
+pub fn counterparts(built: &Built) -> Counterparts<'_> {
+    Counterparts::new(&built.resolution.operators, &built.rendered)
+}
+
+/// Those that OLM has installed.
+fn installs<'a>(live: &'a Live, names: &[SubscriptionName]) -> BTreeMap<SubscriptionName, Running<'a>> {
+    names.iter().filter_map(|name| Some((name.clone(), Running::find(live, name).ok()?))).collect()
+}
+
 fn stands_for(operator: &Operator, live: &Live, name: &SubscriptionName) -> bool {
     let package = live.subscription(name).map(|subscription| subscription.spec()["name"].str()).ok();
     operator.namespace == name.namespace && operator.request().map(|request| request.package.as_str()) == package
 }
 
-fn is_in_config(live: &Live, name: &SubscriptionName, config: &Config, built: Option<&Built>) -> bool {
-    let is_rendered = |built: &Built| {
-        Running::find(live, name)
-            .is_ok_and(|running| agreement::counterpart(&running, &built.resolution.operators).is_some())
-    };
-    built.is_some_and(is_rendered) || config.operators.iter().any(|operator| stands_for(operator, live, name))
+fn is_in_config(live: &Live, name: &SubscriptionName, config: &Config, counterparts: Option<&Counterparts>) -> bool {
+    let is_rendered = |all: &Counterparts| Running::find(live, name).is_ok_and(|running| all.of(&running).is_some());
+    counterparts.is_some_and(is_rendered) || config.operators.iter().any(|operator| stands_for(operator, live, name))
 }
 
 /// What [`judge`] needs to find in `now`, beyond a survey.
-pub fn questions(live: &Live, names: &[SubscriptionName], built: &Built) -> Vec<Target> {
-    let of_install = |running: Running| {
-        let resolved = agreement::counterpart(&running, &built.resolution.operators)?;
-        Some(agreement::questions(&running, &rendered_for(resolved, &built.rendered)))
-    };
-    names.iter().filter_map(|name| Running::find(live, name).ok()).filter_map(of_install).flatten().collect()
+pub fn questions(live: &Live, names: &[SubscriptionName], counterparts: &Counterparts) -> Vec<Target> {
+    let of_install = |running: &Running| agreement::questions(running, &counterparts.objects([running]));
+    installs(live, names).values().flat_map(of_install).collect()
 }
 
-/// The reasons against each Subscription, from the cluster and from the config. `built` is `None` if that failed.
+/// The reasons against each Subscription, from the cluster and from the config, unless that failed to render.
 /// `live` is the cluster as the migration began, which for one that is carried on is not as it is `now`.
 pub fn judge(
     live: &Live,
     now: &Live,
     names: &[SubscriptionName],
     cluster: Option<&Cluster>,
-    built: Option<&Built>,
+    counterparts: Option<&Counterparts>,
     found: &mut Diagnostics,
 ) -> Option<Reasons> {
     let mut known: Reasons = names.iter().map(|name| (name.clone(), Vec::new())).collect();
-    let leaving: Vec<Running> = names.iter().filter_map(|name| Running::find(live, name).ok()).collect();
-    if let Some(Built { resolution, rendered, .. }) = built {
-        for running in &leaving {
-            let mut objections = agreement::objections(running, &leaving, &resolution.operators, rendered);
-            if let Some(resolved) =
-                agreement::counterpart(running, &resolution.operators).filter(|_| objections.is_empty())
-            {
-                resolved.operator.reporting(found, |found| agreement::warn(running, resolved, rendered, found));
-                objections = agreement::against_cluster(running, &rendered_for(resolved, rendered), now);
+    if let Some(counterparts) = counterparts {
+        let installs = installs(live, names);
+        let leaving = Leaving::new(live, installs.values());
+        for running in installs.values() {
+            let mut objections = agreement::objections(running, &leaving, counterparts);
+            if let Some(resolved) = counterparts.of(running).filter(|_| objections.is_empty()) {
+                let objects = counterparts.objects([running]);
+                resolved.operator.reporting(found, |found| agreement::warn(running, resolved, &objects, found));
+                objections = agreement::against_cluster(running, &objects, now);
             }
             known.insert(running.name.clone(), objections);
         }
@@ -139,7 +146,7 @@ pub fn judge(
     }
     let may_need_olm = |running: &Running| {
         let Some(config) = cluster.map(|cluster| &cluster.config) else { return false };
-        let own = built.and_then(|built| agreement::counterpart(running, &built.resolution.operators));
+        let own = counterparts.and_then(|counterparts| counterparts.of(running));
         let mut warning = Id::NeedsOlm.at(config.place.clone(), "", "");
         warning.operator = own.map(|resolved| resolved.operator.name.as_str().into());
         config.ignored.covers(&warning)
@@ -175,11 +182,11 @@ fn blame_catalogs(live: &Live, config: &Config, known: &mut Reasons, found: &mut
     (!found.failed()).then_some(())
 }
 
-pub fn keeps_condition(running: &Running, built: Option<&Built>) -> bool {
-    let Some(built) = built else { return running.live.is_openshift() || starter::uses_condition(running) };
-    let objects =
-        agreement::counterpart(running, &built.resolution.operators).map(|own| rendered_for(own, &built.rendered));
-    objects.into_iter().flatten().any(|object| object.kind() == "OperatorCondition")
+fn keeps_condition(running: &Running, counterparts: Option<&Counterparts>) -> bool {
+    let Some(counterparts) = counterparts else {
+        return running.live.is_openshift() || starter::uses_condition(running);
+    };
+    counterparts.objects([running]).iter().any(|object| object.kind() == "OperatorCondition")
 }
 
 fn text(verdicts: &[Verdict]) -> String {
