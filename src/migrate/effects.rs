@@ -3,17 +3,20 @@
 use super::leaving::Leaving;
 use super::live::{CSV, Live, finalizers};
 use super::running::Running;
-use super::{certificate, readiness};
+use super::{certificate, readiness, starter};
+use crate::bundle::WebhookKind;
 use crate::diagnostic::listed;
 use crate::k8s::Object;
+use crate::yaml::Node;
 
 /// Field managers of GitOps tools.
 const SYNCERS: [&str; 3] = ["argocd", "kustomize-controller", "helm-controller"];
 
-/// `leaving` includes `running`.
-pub fn of(running: &Running, leaving: &Leaving, keeps_condition: bool) -> Vec<String> {
+/// `leaving` includes `running`. With no config, nothing is `rendered`, and the one that `init` would write is assumed.
+pub fn of(running: &Running, leaving: &Leaving, rendered: Option<&[&Object]>) -> Vec<String> {
     let deployments = listed(running.deployments().into_keys());
     let mut effects = vec![format!("the pods of {deployments} restart once, since OLM's annotations leave them")];
+    effects.extend(outages(running, rendered.unwrap_or_default()));
     effects.push(match readiness::parked_upgrade(running) {
         Some((next, _)) => {
             format!("the upgrade to {next} that awaits approval is dropped; `olmrender update` offers it again")
@@ -21,6 +24,10 @@ pub fn of(running: &Running, leaving: &Leaving, keeps_condition: bool) -> Vec<St
         None => "OLM stops upgrading it, and its CSV leaves the console; upgrades come from `olmrender update`".into(),
     });
     effects.extend(certificate_note(running));
+    let keeps_condition = match rendered {
+        Some(objects) => objects.iter().any(|object| object.kind() == "OperatorCondition"),
+        None => running.live.is_openshift() || starter::uses_condition(running),
+    };
     if running.condition().is_some() && !keeps_condition {
         let message = "its OperatorCondition and access to it go; if it uses them, set `operatorCondition: true`";
         effects.push(message.into());
@@ -41,6 +48,48 @@ pub fn of(running: &Running, leaving: &Leaving, keeps_condition: bool) -> Vec<St
         );
     }
     effects
+}
+
+/// The restart goes by the strategy that is applied with it.
+fn outages(running: &Running, rendered: &[&Object]) -> Vec<String> {
+    let outage = |live: &Object| {
+        let applied = rendered.iter().copied().find(|object| object.identity() == live.identity()).unwrap_or(live);
+        stops_first(applied.spec()).then(|| {
+            let name = live.name();
+            let down =
+                format!("{name} stops its old pods first, so it is down until a new one is ready, in a rollback too");
+            let calls = calls_that_fail(running, name);
+            if calls.is_empty() { down } else { format!("{down}; these fail meanwhile: {}", listed(calls)) }
+        })
+    };
+    running.deployments().into_values().flatten().filter_map(outage).collect()
+}
+
+/// Whether a Deployment lets all its pods go before a new one is ready.
+fn stops_first(spec: &Node) -> bool {
+    let replicas = spec["replicas"].int().unwrap_or(1);
+    let limits = &spec["strategy"]["rollingUpdate"];
+    let percent = |limit: &Node| limit.str().strip_suffix('%')?.parse::<i64>().ok();
+    let share = || replicas.saturating_mul(percent(&limits["maxUnavailable"]).unwrap_or(25)) / 100;
+    let has_no_surge = limits["maxSurge"].int().or(percent(&limits["maxSurge"])) == Some(0);
+    // With neither limit above zero, Kubernetes takes one pod down.
+    let unavailable = limits["maxUnavailable"].int().unwrap_or_else(share).max(has_no_surge.into());
+    replicas > 0 && (spec["strategy"]["type"].str() == "Recreate" || unavailable >= replicas)
+}
+
+fn calls_that_fail(running: &Running, deployment: &str) -> Vec<String> {
+    let mut calls = Vec::new();
+    for webhook in running.spec.webhooks.iter().filter(|webhook| webhook.endpoint.deployment == deployment) {
+        if webhook.kind == WebhookKind::Conversion {
+            calls.extend(webhook.body["conversionCRDs"].strings().map(|crd| format!("the conversion of {crd}")));
+        } else if webhook.body["failurePolicy"].str() != "Ignore" {
+            calls.push(format!("the webhook {}", webhook.body["generateName"].str()));
+        }
+    }
+    let services = running.spec.owned_services.iter().filter(|api| api.endpoint.deployment == deployment);
+    calls.extend(services.map(|api| format!("the APIService {}.{}", api.version, api.group)));
+    calls.dedup();
+    calls
 }
 
 pub fn certificate_note(running: &Running) -> Option<String> {

@@ -44,6 +44,25 @@ fn a_sound_cluster_is_ready_and_is_told_what_changes() {
 }
 
 #[test]
+fn a_deployment_that_stops_first_is_named_with_the_calls_that_fail() {
+    let with = |spec: Value| {
+        check(&Export::own().with("Deployment abacus/abacus", json!({"spec": spec})), "abacus/abacus").ok()
+    };
+    let rolling = |replicas: u32, limit: Value| {
+        with(json!({"replicas": replicas, "strategy": {"rollingUpdate": {"maxUnavailable": limit}}}))
+    };
+    with(json!({"strategy": {"type": "Recreate"}}))
+        .says("down until a new one is ready")
+        .says("the webhook validate.abacus.example.test")
+        .says("the conversion of beads.example.test")
+        .says("the APIService v1.abacus.example.test");
+    rolling(1, json!(1)).says("down until");
+    rolling(3, json!("100%")).says("down until");
+    rolling(2, json!(1)).never_says("down until");
+    rolling(1, json!("25%")).never_says("down until");
+}
+
+#[test]
 fn an_install_that_is_unsound_or_moving_is_blocked() {
     let blocked =
         |key, patch, reason| check(&Export::own().with(key, patch), "dial/dial").exits(1).says("blocked").says(reason);

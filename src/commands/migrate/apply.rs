@@ -68,7 +68,7 @@ pub fn run(arguments: &Apply, found: &mut Diagnostics) -> Option<Outcome> {
 
     let plan = takeover::plan(&handover, field_manager);
     let leaving = handover.leaving();
-    let effects = |running| effects::of(running, &leaving, handover.keeps_condition(running));
+    let effects = |running| effects::of(running, &leaving, Some(&counterparts.objects([running])));
     let notes = handover
         .installs
         .iter()

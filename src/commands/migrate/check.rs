@@ -12,7 +12,7 @@ use crate::config::{Config, Operator};
 use crate::diagnostic::{Diagnostics, Id, listed};
 use crate::k8s::Target;
 use crate::migrate::readiness::{self, Reasons};
-use crate::migrate::{Counterparts, Leaving, Live, Running, SubscriptionName, agreement, effects, starter};
+use crate::migrate::{Counterparts, Leaving, Live, Running, SubscriptionName, agreement, effects};
 use crate::pipeline::{Built, Cluster, lock_options};
 use crate::report::{self, JSON_VERSION};
 
@@ -56,7 +56,8 @@ pub fn run(arguments: &Check, found: &mut Diagnostics) -> Option<Outcome> {
     let leaving = Leaving::new(live, installs.values());
     let verdict = |(name, reasons): (SubscriptionName, Vec<String>)| {
         let running = installs.get(&name);
-        let changes = running.map(|running| effects::of(running, &leaving, keeps_condition(running, counterparts)));
+        let rendered = counterparts.map(|counterparts| counterparts.objects(running));
+        let changes = running.map(|running| effects::of(running, &leaving, rendered.as_deref()));
         let state = if reasons.is_empty() { "ready" } else { "blocked" };
         Verdict {
             name,
@@ -180,13 +181,6 @@ fn blame_catalogs(live: &Live, config: &Config, known: &mut Reasons, found: &mut
         reasons.push("it cannot be compared with the config until all of that renders".into());
     }
     (!found.failed()).then_some(())
-}
-
-fn keeps_condition(running: &Running, counterparts: Option<&Counterparts>) -> bool {
-    let Some(counterparts) = counterparts else {
-        return running.live.is_openshift() || starter::uses_condition(running);
-    };
-    counterparts.objects([running]).iter().any(|object| object.kind() == "OperatorCondition")
 }
 
 fn text(verdicts: &[Verdict]) -> String {
