@@ -40,6 +40,9 @@ pub struct Check {
     /// Also check that this config renders what runs
     #[arg(long)]
     pub config: Option<PathBuf>,
+    /// Who syncs afterwards [default: Flux, Argo CD or kubectl, if one has applied these objects]
+    #[arg(long, value_name = "NAME", requires = "config", value_parser = NonEmptyStringValueParser::new())]
+    pub field_manager: Option<String>,
     #[arg(long, default_value = "text")]
     pub format: ListFormat,
     #[command(flatten)]

@@ -202,6 +202,13 @@ impl Object {
         self.annotations()[annotation].str().split(',').map(str::trim).filter(|option| !option.is_empty())
     }
 
+    /// The field managers that have written a live object by server-side apply.
+    pub fn appliers(&self) -> impl Iterator<Item = &str> {
+        let entries = self.body["metadata"]["managedFields"].items().iter();
+        let applied = entries.filter(|entry| entry["operation"].str() == "Apply" && entry["subresource"].is_empty());
+        applied.map(|entry| entry["manager"].str())
+    }
+
     pub fn identity(&self) -> Identity {
         Identity::new(self.group(), self.kind(), self.namespace(), self.name())
     }

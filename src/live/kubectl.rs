@@ -5,12 +5,15 @@ use std::io;
 use std::process::{Command, Output};
 use std::time::Duration;
 
-use crate::diagnostic::{Diagnostic, Id, Place, Result};
+use super::failure::{Cause, Failure};
+use crate::diagnostic::{Id, Place, Result};
 use crate::k8s::{self, Object, Snapshot, Target};
 use crate::source::program;
 use crate::yaml::{Node, map};
 
 const AS_JSON: [&str; 2] = ["--output=json", "--show-managed-fields"];
+
+type Answer<T> = std::result::Result<T, Failure>;
 
 pub struct Kubectl {
     pub program: OsString,
@@ -39,30 +42,64 @@ impl Kubectl {
     pub fn list(&self, resources: &[&str], scope: &str, selector: &str) -> Result<Vec<Object>> {
         let resources = resources.join(",");
         let selector = format!("--selector={selector}");
-        self.parse(&self.call(&[&["get", &resources, scope, &selector], &AS_JSON[..]].concat(), &[])?)
+        Ok(self.parse(&self.call(&[&["get", &resources, scope, &selector], &AS_JSON[..]].concat(), &[])?)?)
     }
 
     /// Fails unless the cluster answers for all of them.
     pub fn get<'a>(&self, targets: impl IntoIterator<Item = &'a Target>) -> Result<Snapshot> {
-        let targets: Vec<&Target> = targets.into_iter().collect();
+        Ok(self.get_all(&targets.into_iter().collect::<Vec<_>>())?)
+    }
+
+    /// As [`Self::get`], but what the cluster will not show stays unknown.
+    pub fn ask(&self, targets: &[Target]) -> Result<Snapshot> {
+        let mut targets: Vec<&Target> = targets.iter().collect();
+        targets.sort_by_key(|target| &target.identity);
+        targets.dedup_by_key(|target| target.identity.clone());
+        self.ask_sorted(&targets)
+    }
+
+    /// One failure fails a whole call, so that is repeated in halves. Rights go by kind and namespace.
+    fn ask_sorted(&self, targets: &[&Target]) -> Result<Snapshot> {
+        let failure = match self.get_all(targets) {
+            Ok(snapshot) => return Ok(snapshot),
+            Err(failure) => failure,
+        };
+        let is_alike = |one: &&Target, other: &&Target| {
+            let [one, other] = [one, other].map(|own| (&own.api_version, &own.identity.kind, &own.identity.namespace));
+            one == other
+        };
+        let groups: Vec<&[&Target]> = targets.chunk_by(is_alike).collect();
+        match (failure.cause, groups.len()) {
+            (Cause::NoAnswer, _) => Err(failure.into()),
+            (Cause::NoSuchKind, 1) => Ok(Snapshot::answering(targets.iter().copied(), Vec::new())),
+            (_, 1) => Ok(Snapshot::default()),
+            (_, count) => {
+                let mut snapshot = self.ask_sorted(&groups[..count / 2].concat())?;
+                snapshot.join(self.ask_sorted(&groups[count / 2..].concat())?);
+                Ok(snapshot)
+            }
+        }
+    }
+
+    fn get_all(&self, targets: &[&Target]) -> Answer<Snapshot> {
         let arguments = [&["get", "--ignore-not-found"], &AS_JSON[..]].concat();
         let found = self.call_on(&arguments, targets.iter().map(|target| target.stub()))?;
-        Ok(Snapshot::answering(targets, self.parse(&found)?))
+        Ok(Snapshot::answering(targets.iter().copied(), self.parse(&found)?))
     }
 
     /// The objects as the server would store them. Forced, as Argo CD and Flux apply.
-    pub fn dry_run(&self, objects: &[Object], manager: &str) -> Result<Vec<Object>> {
+    pub fn dry_run(&self, objects: &[Object], manager: &str) -> Answer<Vec<Object>> {
         let manager = format!("--field-manager={manager}");
         let arguments =
             [&["apply", "--dry-run=server", "--server-side", "--force-conflicts", &manager], &AS_JSON[..]].concat();
         self.parse(&self.call_on(&arguments, objects.iter().map(|object| object.body.clone()))?)
     }
 
-    fn call_on(&self, arguments: &[&str], objects: impl Iterator<Item = Node>) -> Result<Vec<u8>> {
+    fn call_on(&self, arguments: &[&str], objects: impl Iterator<Item = Node>) -> Answer<Vec<u8>> {
         Self::input(objects).map_or(Ok(Vec::new()), |input| self.call(&[arguments, &["--filename=-"]].concat(), &input))
     }
 
-    fn call(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
+    fn call(&self, arguments: &[&str], input: &[u8]) -> Answer<Vec<u8>> {
         self.judge(arguments, program::run(self.command(arguments), input, self.limit))
     }
 
@@ -82,37 +119,38 @@ impl Kubectl {
     }
 
     /// What a call printed, if it went well.
-    pub fn judge(&self, arguments: &[&str], output: io::Result<Output>) -> Result<Vec<u8>> {
+    pub fn judge(&self, arguments: &[&str], output: io::Result<Output>) -> Answer<Vec<u8>> {
         let name = self.program.display();
         match output {
             Ok(output) if output.status.success() => Ok(output.stdout),
             Ok(output) => {
                 let said = String::from_utf8_lossy(&output.stderr);
                 let why = if said.trim().is_empty() { output.status.to_string() } else { said.trim().into() };
-                Err(self.failure(&format!("`{name} {}` failed: {why}", arguments[0])))
+                Err(self.failure(Cause::of(&said), &format!("`{name} {}` failed: {why}", arguments[0])))
             }
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Err(Id::Cluster.at(
-                Place::default(),
-                format!("there is no program {name}"),
-                "install kubectl, or name another with --kubectl",
-            )),
-            Err(error) => Err(self.failure(&format!("`{name} {}` failed: {error}", arguments[0]))),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                let help = "install kubectl, or name another with --kubectl";
+                let error = Id::Cluster.at(Place::default(), format!("there is no program {name}"), help);
+                Err(Failure { cause: Cause::NoAnswer, error: error.into() })
+            }
+            Err(error) => Err(self.failure(Cause::NoAnswer, &format!("`{name} {}` failed: {error}", arguments[0]))),
         }
     }
 
-    fn parse(&self, output: &[u8]) -> Result<Vec<Object>> {
+    fn parse(&self, output: &[u8]) -> Answer<Vec<Object>> {
         let documents: serde_json::Result<Vec<Node>> =
             serde_json::Deserializer::from_slice(output).into_iter().collect();
-        let documents = documents
-            .map_err(|error| self.failure(&format!("{} did not print JSON: {error}", self.program.display())))?;
+        let documents = documents.map_err(|error| {
+            self.failure(Cause::NoAnswer, &format!("{} did not print JSON: {error}", self.program.display()))
+        })?;
         Ok(k8s::flatten(&documents, &Place::default()))
     }
 
-    fn failure(&self, message: &str) -> Diagnostic {
+    fn failure(&self, cause: Cause, message: &str) -> Failure {
         let help = format!(
             "check that the context {} is the cluster that you mean, and that you are its administrator",
             self.context
         );
-        Id::Cluster.at(Place::default(), message, help)
+        Failure { cause, error: Id::Cluster.at(Place::default(), message, help).into() }
     }
 }

@@ -136,6 +136,7 @@ fn init_renders_what_runs_whatever_the_catalog_has_gained() {
         .run("migrate check --from live.json --config olmrender.yaml")
         .ok()
         .says("6 ready")
+        .says("`migrate apply --dry-run` does that")
         .never_says("migration-note");
     let objects = project.render();
     assert_eq!(objects.pod("easel/easel")["metadata"]["annotations"]["olm.targetNamespaces"], "team-a,team-b");

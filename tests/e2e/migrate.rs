@@ -147,6 +147,7 @@ fn what_is_refused_or_only_shown_changes_nothing(stage: &Stage, catalog: &str) {
         trial.apply("--force-conflicts")
     };
     trial.apply("").fails("migration-blocked").says(".data.level (set by kubectl-patch)");
+    trial.project.run("migrate check --context c --config olmrender.yaml").exits(1).says(".data.level");
     trial.apply("--force-conflicts --dry-run").warns("migration-note").says("delete Subscription dial/dial");
     let label = json!({"new": "one"});
     with_patch(json!({"spec": {"selector": {"matchLabels": label}, "template": {"metadata": {"labels": label}}}}))
@@ -183,6 +184,9 @@ fn what_others_wrote_blocks_the_move_and_comes_back_with_a_rollback(stage: &Stag
         all[0]["spec"]["operators"][0]["patches"] = json!([replicas]);
     });
 
+    let check = "migrate check --context c --config olmrender.yaml";
+    trial.project.run(check).exits(1).says("if gitops takes over");
+    trial.project.run(&format!("{check} --field-manager gitops")).exits(1).says(".metadata.annotations.role");
     trial
         .apply("")
         .fails("migration-blocked")

@@ -193,7 +193,8 @@ fn refuse_blocked(
 }
 
 fn dry_run(kubectl: &Kubectl, rendered: &[Object], field_manager: &str) -> Result<Vec<Object>> {
-    kubectl.dry_run(rendered, field_manager).map_err(|mut error| {
+    kubectl.dry_run(rendered, field_manager).map_err(|failure| {
+        let mut error = *failure.error;
         error.message = format!("the dry run on the server failed, and nothing was changed: {}", error.message);
         error.help = "correct the object with `patches` or `exclude`, or check your rights on the cluster".into();
         error

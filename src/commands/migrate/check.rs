@@ -5,6 +5,7 @@ use std::fmt::Write;
 
 use serde::Serialize;
 
+use super::rehearsal::Rehearsal;
 use crate::cli::migrate::Check;
 use crate::cli::{Inputs, ListFormat};
 use crate::commands::outcome::{Outcome, Status};
@@ -51,8 +52,18 @@ pub fn run(arguments: &Check, found: &mut Diagnostics) -> Option<Outcome> {
     let asked = counterparts.map(|counterparts| questions(&reading.live, &names, counterparts));
     let unknown = found.take(reading.ask(asked.unwrap_or_default()))?;
     let live = &reading.live;
-    let reasons = judge(live, live, &names, cluster.as_ref(), counterparts, found)?;
+    let mut reasons = judge(live, live, &names, cluster.as_ref(), counterparts, found)?;
     let installs = installs(live, &names);
+    let mut rehearsal = Rehearsal {
+        kubectl: reading.kubectl.as_ref(),
+        field_manager: arguments.field_manager.as_deref(),
+        ..Rehearsal::default()
+    };
+    if let Some(counterparts) = counterparts {
+        for (name, against) in reasons.iter_mut().filter(|(_, against)| against.is_empty()) {
+            *against = found.take(rehearsal.objections(&counterparts.objects(installs.get(name))))?;
+        }
+    }
     let leaving = Leaving::new(live, installs.values());
     let verdict = |(name, reasons): (SubscriptionName, Vec<String>)| {
         let running = installs.get(&name);
@@ -71,8 +82,10 @@ pub fn run(arguments: &Check, found: &mut Diagnostics) -> Option<Outcome> {
     let blocked = verdicts.iter().filter(|verdict| !verdict.reasons.is_empty()).count();
     let mut notes = vec![format!("{} ready, {blocked} blocked", verdicts.len() - blocked)];
     if cluster.is_none() {
-        notes.push("Not checked: that a catalog has the installed versions; pass --config for that".into());
+        let what = "that a catalog has the installed versions, and what their render would overwrite";
+        notes.push(format!("Not checked: {what}; pass --config for that"));
     }
+    notes.extend(rehearsal.unchecked());
     if !unknown.is_empty() {
         notes.push(format!("Not checked against the render, since they were not read: {}", listed(unknown)));
     }

@@ -3,6 +3,7 @@
 mod apply;
 mod check;
 mod init;
+mod rehearsal;
 mod rollback;
 mod steps;
 
@@ -48,7 +49,7 @@ impl Reading {
     /// Returns those of them that stay unknown.
     fn ask(&mut self, mut targets: Vec<Target>) -> Result<Vec<Target>> {
         if let Some(kubectl) = &self.kubectl {
-            self.live.join(kubectl.get(&targets)?);
+            self.live.join(kubectl.ask(&targets)?);
         }
         targets.retain(|target| self.live.look(&target.identity).is_unknown());
         Ok(targets)
