@@ -3,7 +3,7 @@
 use super::{Value, crd, json, object};
 
 /// Each rule, and whether [`widget`] meets it.
-pub const RULES: [(&str, bool); 24] = [
+pub const RULES: [(&str, bool); 27] = [
     ("self.size <= 3", true),
     ("self.size > 3", false),
     ("self.mode == 'calm'", true),
@@ -27,6 +27,9 @@ pub const RULES: [(&str, bool); 24] = [
     ("quantity(self.memory).isGreaterThan(quantity('1Gi'))", false),
     ("isURL(self.address) && url(self.address).getScheme() == 'https'", true),
     ("isCIDR(self.address) || isIP(self.address)", false),
+    ("type(self.port) == string && type(self.size) == int", true),
+    ("type(self.port) == int", false),
+    (r"'a[&~]'.matches('^[[:alpha:]][\\w[&&~~]+[]]$')", true),
     ("self.port in [80, 443]", false),
 ];
 

@@ -27,6 +27,10 @@ static FUNCTIONS: LazyLock<Context<'static>> = LazyLock::new(|| {
     context.add_function("size", size);
     context.add_function("matches", matches);
     context.add_function(TURN, turn);
+    // The library has no types as values, which rules on int-or-string fields compare.
+    context.add_function("type", type_of);
+    context.add_variable_from_value("int", "int");
+    context.add_variable_from_value("string", "string");
     context
 });
 
@@ -106,6 +110,14 @@ fn meter(tree: &mut IdedExpr, depth: usize) -> Option<()> {
 fn turn(call: &FunctionContext, goes_on: bool) -> Result<bool, ExecutionError> {
     TURNS_LEFT.set(TURNS_LEFT.get().checked_sub(1).ok_or_else(|| call.error("too many turns"))?);
     Ok(goes_on)
+}
+
+fn type_of(call: &FunctionContext, This(value): This<Value>) -> Result<Value, ExecutionError> {
+    match value {
+        Value::Int(_) => Ok("int".into()),
+        Value::String(_) => Ok("string".into()),
+        _ => Err(call.error("only int and string are known")),
+    }
 }
 
 /// The library counts the bytes of a text, and the API server its characters.

@@ -17,30 +17,44 @@ pub fn schema_of<'s>(schema: &'s Node, key: &str) -> Option<&'s Node> {
 
 /// `None` if only Go can read the pattern.
 pub fn matches(text: &str, pattern: &str) -> Option<bool> {
-    let compile = || Regex::new(&with_ascii_classes(pattern)).ok().map(Arc::new);
+    let compile = || Regex::new(&from_go(pattern)).ok().map(Arc::new);
     Some(PATTERNS.get(pattern.into(), compile)?.is_match(text))
 }
 
-/// The API server uses Go, where `\w`, `\d`, `\s` and `\b` know only ASCII.
-fn with_ascii_classes(pattern: &str) -> String {
+/// The API server uses Go, where `\w`, `\d`, `\s` and `\b` know only ASCII, and classes neither nest nor intersect.
+fn from_go(pattern: &str) -> String {
     let mut result = String::new();
+    let mut is_in_class = false;
     let mut rest = pattern;
-    while let Some((before, escaped)) = rest.split_once('\\') {
-        let (letter, after) = escaped.split_at(escaped.ceil_char_boundary(1));
-        result += before;
-        match letter {
-            "w" => result += "[[:word:]]",
-            "W" => result += "[[:^word:]]",
-            "d" => result += "[[:digit:]]",
-            "D" => result += "[[:^digit:]]",
-            "s" => result += r"[\t\n\f\r ]",
-            "S" => result += r"[^\t\n\f\r ]",
-            "b" => result += r"(?-u:\b)",
+    while !rest.is_empty() {
+        let (token, after) = rest.split_at(token_length(rest, is_in_class));
+        result += match token {
+            r"\w" => "[[:word:]]",
+            r"\W" => "[[:^word:]]",
+            r"\d" => "[[:digit:]]",
+            r"\D" => "[[:^digit:]]",
+            r"\s" => r"[\t\n\f\r ]",
+            r"\S" => r"[^\t\n\f\r ]",
+            r"\b" => r"(?-u:\b)",
             // Go takes these as themselves, where they would be word boundaries here.
-            "<" | ">" => result += letter,
-            _ => result.extend(["\\", letter]),
-        }
+            r"\<" | r"\>" => &token[1..],
+            "[" if is_in_class => r"\[",
+            "&" => r"\&",
+            "~" => r"\~",
+            _ => token,
+        };
+        is_in_class = if is_in_class { token != "]" } else { token.starts_with('[') };
         rest = after;
     }
-    result + rest
+    result
+}
+
+/// The bytes of the escape, the named class, the opening of a class or the one character that `rest` starts with.
+fn token_length(rest: &str, is_in_class: bool) -> usize {
+    let longer = if is_in_class {
+        rest.strip_prefix("[:").and_then(|name| name.find(":]")).map(|length| length + "[::]".len())
+    } else {
+        ["[^]", "[]"].into_iter().find(|opening| rest.starts_with(opening)).map(str::len)
+    };
+    longer.unwrap_or_else(|| rest.ceil_char_boundary(if rest.starts_with('\\') { 2 } else { 1 }))
 }

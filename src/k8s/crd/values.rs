@@ -143,6 +143,8 @@ fn wanted_type(node: &Node, schema: &Node) -> Option<&'static str> {
     let is_whole = node.float().is_some_and(|number| number.fract() == 0.0);
     let (fits, wanted) = match schema["type"].str() {
         _ if schema["x-kubernetes-int-or-string"].is_true() => (is_text || is_whole, "text or a whole number"),
+        // As Go reads bytes, they may be a list of numbers.
+        "string" if schema["format"].str() == "byte" => (is_text || node.is_list(), "text"),
         "string" => (is_text, "text"),
         "integer" => (is_whole, "a whole number"),
         "number" => (node.float().is_some(), "a number"),
