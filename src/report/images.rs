@@ -54,9 +54,10 @@ pub fn json(images: &Images) -> String {
     super::json(&serde_json::json!({"version": JSON_VERSION, "images": rows}))
 }
 
-/// For oc-mirror, which wants each name in full.
+/// For oc-mirror, which wants each name in full, and skips one that has neither a tag nor a digest.
 pub fn image_set(images: &Images) -> String {
-    let names: BTreeSet<String> = images.keys().map(|name| image::qualified(name)).collect();
+    let in_full = |name: &String| image::qualified(name) + if image::repository(name) == name { ":latest" } else { "" };
+    let names: BTreeSet<String> = images.keys().map(in_full).collect();
     let additional = Node::list(names.into_iter().map(|name| map! { "name" => name }));
     let configuration = map! {
         "apiVersion" => "mirror.openshift.io/v2alpha1",

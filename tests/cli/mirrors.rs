@@ -182,3 +182,17 @@ fn two_images_cannot_share_a_destination() {
         .fails("invalid-config")
         .says("both");
 }
+
+#[test]
+fn an_image_set_gives_an_untagged_name_the_tag_that_a_node_pulls() {
+    let container = |name: &str, image: &str| json!({"name": name, "image": image});
+    let containers =
+        [container("a", "images.invalid:5000/a"), container("b", "images.invalid/b:1"), container("c", "c")];
+    let run =
+        Project::with(&Bundle::app().pod(json!({"containers": containers})), json!({})).run("images --format imageset");
+    let names = ["docker.io/library/c:latest", "images.invalid/b:1", "images.invalid:5000/a:latest"];
+    assert_eq!(
+        documents(&run.ok().stdout)[0]["mirror"]["additionalImages"],
+        json!(names.map(|name| json!({"name": name})))
+    );
+}
