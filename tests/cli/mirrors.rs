@@ -136,7 +136,8 @@ fn a_dead_mirror_is_given_up_once() {
     mirror.fail(Fault::Status(503), usize::MAX);
     let rules = json!([{"source": source.host, "mirrors": [mirror.host]}]);
     pulling(&source.host, &[mirror_set("Tag", rules)]).render();
-    assert_eq!(mirror.requests().len(), 4);
+    // Four tries, and one at its root to tell whether the whole host is down.
+    assert_eq!(mirror.requests().len(), 5);
 }
 
 #[test]

@@ -249,3 +249,27 @@ fn a_proxy_is_used_except_for_loopback_and_plain_http_only_if_named() {
         .ok();
     assert!(registry.requests()[0].starts_with("GET http://registry.invalid/v2/"));
 }
+
+#[test]
+fn a_folder_that_fails_does_not_give_up_its_host() {
+    for (status, tries) in [(400, 1), (502, 4)] {
+        let (registry, project) = setup();
+        let host = &registry.host;
+        registry.gate(move |request| request.contains("/v2/old/").then_some((status, String::new(), "")));
+        let rule = json!({"source": format!("{host}/team"), "mirrors": [format!("{host}/old")]});
+        let set =
+            object("config.openshift.io/v1", "ImageTagMirrorSet", "m", json!({"spec": {"imageTagMirrors": [rule]}}));
+        let operator = json!({"name": "op", "bundle": format!("oci://{host}/team/app:1"), "namespace": "ops"});
+        project.config(json!({"operators": [operator]}), &[set]).render();
+        assert_eq!(registry.requests().iter().filter(|request| request.contains("/old/app/manifests/")).count(), tries);
+    }
+}
+
+#[test]
+fn a_bad_request_is_named_as_such() {
+    let (registry, project) = setup();
+    for refused in ["/v2/team/", "/v2/"] {
+        registry.gate(move |request| request.contains(refused).then_some((400, String::new(), "")));
+        project.run("render").fails("registry").says("status 400").never_says("TLS").never_says("tried");
+    }
+}

@@ -21,8 +21,12 @@ pub enum Fault {
     Redirect(String),
 }
 
+/// Answers a request in the registry's place, with a status, a header line or none, and a body.
+type Gate = Box<dyn Fn(&str) -> Option<(u16, String, &'static str)> + Send>;
+
 #[derive(Default)]
 struct State {
+    gate: Option<Gate>,
     /// Blobs by digest, and manifests by `repository/manifests/tag` too.
     content: HashMap<String, Vec<u8>>,
     /// A fault, and how many more requests it hits.
@@ -74,6 +78,11 @@ impl Registry {
 
     pub fn fail(&self, fault: Fault, times: usize) {
         self.state.lock().unwrap().fault = Some((fault, times));
+    }
+
+    /// `gate` gets the head and the body of each request.
+    pub fn gate(&self, gate: impl Fn(&str) -> Option<(u16, String, &'static str)> + Send + 'static) {
+        self.state.lock().unwrap().gate = Some(Box::new(gate));
     }
 
     pub fn delay(&self, latency: Duration) {
@@ -138,6 +147,9 @@ impl State {
             (_, Some(bytes)) => (200, String::new(), bytes),
             _ => (if path.is_empty() { 200 } else { 404 }, String::new(), Vec::new()),
         };
+        if let Some((code, line, text)) = self.gate.as_ref().and_then(|gate| gate(&request)) {
+            (status, header, body) = (code, if line.is_empty() { line } else { line + "\r\n" }, text.into());
+        }
         let mut sent = body.len();
         if let Some((fault, times @ 1..)) = &mut self.fault
             && status == 200

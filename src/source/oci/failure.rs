@@ -25,10 +25,14 @@ pub enum Nature {
     Lasting,
     /// Something went wrong with this one request.
     Passing,
+    /// A gateway has no answer, for one repository or for all. It may have said for how long.
+    Unavailable(Option<Duration>),
     /// The server as a whole is not answering. It may have said for how long.
     Outage(Option<Duration>),
     /// The answer was not HTTP, so the server may speak TLS.
-    Garbled,
+    NotHttp,
+    /// The answer was not TLS.
+    NotTls,
 }
 
 impl From<Diagnostic> for Failure {
@@ -51,18 +55,17 @@ impl Failure {
     /// `who` answered with a status that is no success, and that is not about credentials.
     pub fn of_status(who: &str, response: &Response) -> Self {
         let status = response.status().as_u16();
-        let outage = Nature::Outage(retry_after(response));
+        let wait = retry_after(response);
         let answered = format!("{who} answered with the status {status}");
         match status {
-            400 => Self::new(Nature::Garbled, answered, "check the image's name, and whether the registry needs TLS"),
             404 => Self::new(Nature::Lasting, format!("{who} was not found (404)"), "check the repository and the tag"),
             407 => Self::new(Nature::Lasting, "the proxy wants a login (407)", "put it in HTTP_PROXY and HTTPS_PROXY"),
             429 => Self::new(
-                outage,
+                Nature::Outage(wait),
                 format!("{who} gets too many requests (429)"),
                 "try later, log in for a higher limit, or use a mirror",
             ),
-            502..=504 => Self::new(outage, answered, "try later"),
+            502..=504 => Self::new(Nature::Unavailable(wait), answered, "try later"),
             408 | 500.. => Self::new(Nature::Passing, answered, "try later"),
             _ => Self::new(Nature::Lasting, answered, "check the image's name"),
         }
@@ -75,7 +78,7 @@ impl Failure {
         // The outer layers of the error quote its URL.
         let root = causes(error).skip(1).last().map_or("the request failed".into(), ToString::to_string);
         let cause = if error.is_timeout() { "it timed out".into() } else { root };
-        let nature = if error.is_connect() || error.is_timeout() { Nature::Outage(None) } else { Nature::Garbled };
+        let nature = if error.is_connect() || error.is_timeout() { Nature::Outage(None) } else { Nature::NotHttp };
         Self::new(
             nature,
             format!("cannot connect to {host}: {cause}"),
@@ -112,7 +115,8 @@ impl Failure {
             ),
             other => (format!("TLS failed: {other}"), "check the registry's TLS settings"),
         };
-        Self::new(Nature::Lasting, format!("cannot connect to {host}: {why}"), help)
+        let nature = if matches!(error, rustls::Error::InvalidMessage(_)) { Nature::NotTls } else { Nature::Lasting };
+        Self::new(nature, format!("cannot connect to {host}: {why}"), help)
     }
 }
 

@@ -9,7 +9,7 @@ use oci_spec::distribution::Reference;
 use super::cache::{Cache, digest_of, verified};
 use super::failure::{Attempt, Failure};
 use super::repository::Repository;
-use super::retry;
+use super::retry::{self, Server};
 use super::transport::Transport;
 use crate::config::{Pulls, Route};
 use crate::diagnostic::{Diagnostic, Id, Place, Result};
@@ -137,10 +137,10 @@ impl Registries {
             )
         })?;
         let host = reference.registry().to_owned();
-        let server = format!("{host} {}", self.transport.allows_plain_http(&host));
-        let repository =
-            self.repositories.get(image::repository(image).into(), || Arc::new(Repository::new(reference)));
-        retry::persistently(&server, || request(&repository))
+        let server = Server { security: self.transport.security(&host), host };
+        let name = image::repository(image);
+        let repository = self.repositories.get(name.into(), || Arc::new(Repository::new(reference)));
+        retry::persistently(&server, name, || request(&repository), || repository.is_server_up(&self.transport))
     }
 }
 

@@ -4,13 +4,13 @@ use std::io::{Read, Write};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use oci_spec::distribution::Reference;
-use reqwest::Url;
 use reqwest::blocking::Response;
+use reqwest::{Method, Url};
 
 use super::credentials::{self, Credentials};
 use super::failure::{Attempt, Failure, Nature};
 use super::login::{Challenge, Login, denied};
-use super::transport::{Transport, host_of, is_loopback};
+use super::transport::{Security, Transport, host_of};
 use crate::diagnostic::{Id, Place};
 
 const MANIFEST_TYPES: &str = "application/vnd.oci.image.index.v1+json, application/vnd.oci.image.manifest.v1+json, \
@@ -62,6 +62,21 @@ impl Repository {
         }
     }
 
+    /// Whether the registry answers at its root.
+    pub fn is_server_up(&self, transport: &Transport) -> bool {
+        let root = self.scheme.get().and_then(|scheme| self.root(transport, scheme).ok());
+        root.is_some_and(|root| !root.status().is_server_error())
+    }
+
+    fn url(&self, scheme: &str, path: &str) -> Attempt<Url> {
+        Url::parse(&format!("{scheme}://{}/v2/{path}", self.reference.resolve_registry()))
+            .map_err(|error| Failure::new(Nature::Lasting, error.to_string(), "check the image's name"))
+    }
+
+    fn root(&self, transport: &Transport, scheme: &str) -> Attempt<Response> {
+        transport.send(Method::GET, &self.url(scheme, "")?, |request| request)
+    }
+
     fn get(&self, transport: &Transport, path: &str, accept: &str) -> Attempt<Response> {
         let known = self.authorization.lock().unwrap_or_else(PoisonError::into_inner).clone();
         let (url, mut response) = self.first_answer(transport, path, accept, known.as_deref())?;
@@ -96,7 +111,7 @@ impl Repository {
         }
     }
 
-    /// A registry on this machine may speak either protocol. Any other gets TLS unless the user says otherwise.
+    /// Finds out which protocol the registry speaks, if it has a choice.
     fn first_answer(
         &self,
         transport: &Transport,
@@ -105,26 +120,27 @@ impl Repository {
         authorization: Option<&str>,
     ) -> Attempt<(Url, Response)> {
         let ask = |scheme: &'static str| {
-            let address =
-                format!("{scheme}://{}/v2/{}/{path}", self.reference.resolve_registry(), self.reference.repository());
-            let url = Url::parse(&address)
-                .map_err(|error| Failure::new(Nature::Lasting, error.to_string(), "check the image's name"))?;
-            let response = transport.get(&url, accept, authorization)?;
-            if response.status() == 400 {
-                return Err(Failure::of_status("it", &response));
-            }
-            self.scheme.get_or_init(|| scheme);
-            Ok((url, response))
+            let url = self.url(scheme, &format!("{}/{path}", self.reference.repository()))?;
+            Ok((scheme, transport.get(&url, accept, authorization)?, url))
         };
-        let host = self.reference.registry();
-        match self.scheme.get() {
-            Some(scheme) => ask(scheme),
-            None if !transport.allows_plain_http(host) => ask("https"),
-            None => match ask("http") {
-                Err(failure) if failure.nature == Nature::Garbled && is_loopback(host) => ask("https"),
+        let refuses_all = || self.root(transport, "http").is_ok_and(|root| root.status() == 400);
+        let is_not_tls = |failure: &Failure| failure.nature != Nature::Lasting;
+        let answer: Attempt<_> = match (self.scheme.get(), transport.security(self.reference.registry())) {
+            (Some(scheme), _) => ask(scheme),
+            (None, Security::Tls) => ask("https"),
+            (None, Security::PlainHttp) => ask("http"),
+            (None, Security::Loopback) => match ask("http") {
+                Err(Failure { nature: Nature::NotHttp, .. }) => ask("https"),
+                // That is how many servers of TLS answer plain HTTP.
+                Ok(plain) if plain.1.status() == 400 && refuses_all() => {
+                    ask("https").or_else(|failure| if is_not_tls(&failure) { Ok(plain) } else { Err(failure) })
+                }
                 answer => answer,
             },
-        }
+        };
+        let (scheme, response, url) = answer?;
+        self.scheme.get_or_init(|| scheme);
+        Ok((url, response))
     }
 
     /// Some registries hide a private repository from strangers, and say how to log in only at their root.
@@ -142,8 +158,7 @@ impl Repository {
         }
         let at_root = || {
             let is_worth_asking = status == 401 || (!is_logged_in && self.credentials().secret.is_some());
-            let root = url.join("/v2/").ok().filter(|_| is_worth_asking)?;
-            Challenge::of(&transport.send(reqwest::Method::GET, &root, |request| request).ok()?)
+            Challenge::of(&is_worth_asking.then(|| self.root(transport, url.scheme()).ok())??)
         };
         Challenge::of(response).filter(|_| status == 401).or_else(at_root)
     }

@@ -1,37 +1,53 @@
-//! Tries a request again, and gives a server up once for the whole run.
+//! Tries a request again, and gives a server or a repository up once for the whole run.
 
 use std::collections::BTreeMap;
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
 use super::failure::{Attempt, Failure, Nature};
+use super::transport::Security;
 use crate::parallel::PULLS;
 
 const PAUSES: [Duration; 3] = [Duration::from_millis(400), Duration::from_millis(1200), Duration::from_millis(2400)];
 /// The longest `Retry-After` that is waited out.
 const LONGEST_PAUSE: Duration = Duration::from_mins(1);
 
-/// Why each server was given up.
-static GIVEN_UP: Mutex<BTreeMap<String, Failure>> = Mutex::new(BTreeMap::new());
+/// Why each server, or each of its repositories, was given up.
+static GIVEN_UP: Mutex<BTreeMap<(Server, Option<String>), Failure>> = Mutex::new(BTreeMap::new());
 static IN_FLIGHT: Mutex<usize> = Mutex::new(0);
 static ONE_HAS_LANDED: Condvar = Condvar::new();
 
-pub fn persistently<T>(server: &str, request: impl Fn() -> Attempt<T>) -> Attempt<T> {
+/// A host that is reached in two ways may fail in one of them.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Server {
+    pub host: String,
+    pub security: Security,
+}
+
+/// `is_up` asks whether the server answers anything else.
+pub fn persistently<T>(
+    server: &Server,
+    repository: &str,
+    request: impl Fn() -> Attempt<T>,
+    is_up: impl Fn() -> bool,
+) -> Attempt<T> {
+    let whole = (server.clone(), None);
+    let part = (server.clone(), Some(repository.to_owned()));
     let given_up = || GIVEN_UP.lock().unwrap_or_else(PoisonError::into_inner);
     let mut pauses = PAUSES.into_iter();
     loop {
         let slot = Slot::wait();
-        if let Some(failure) = given_up().get(server) {
-            return Err(failure.clone());
+        if let Some(failure) = [&whole, &part].into_iter().find_map(|key| given_up().get(key).cloned()) {
+            return Err(failure);
         }
         let mut failure = match request() {
             Ok(value) => return Ok(value),
             Err(failure) => failure,
         };
         let asked = match failure.nature {
-            Nature::Lasting => return Err(failure),
-            Nature::Outage(asked) => asked.unwrap_or_default(),
-            Nature::Passing | Nature::Garbled => Duration::ZERO,
+            Nature::Lasting | Nature::NotTls => return Err(failure),
+            Nature::Outage(asked) | Nature::Unavailable(asked) => asked.unwrap_or_default(),
+            Nature::Passing | Nature::NotHttp => Duration::ZERO,
         };
         let ending = match pauses.next() {
             _ if asked > LONGEST_PAUSE => format!(" (it asks for a wait of {} s)", asked.as_secs()),
@@ -43,9 +59,12 @@ pub fn persistently<T>(server: &str, request: impl Fn() -> Attempt<T>) -> Attemp
             }
         };
         failure.diagnostic.message += &ending;
-        if failure.nature != Nature::Passing {
-            given_up().insert(server.into(), failure.clone());
-        }
+        let lost = match failure.nature {
+            Nature::Unavailable(_) if is_up() => part,
+            Nature::Unavailable(_) | Nature::Outage(_) => whole,
+            _ => return Err(failure),
+        };
+        given_up().insert(lost, failure.clone());
         return Err(failure);
     }
 }

@@ -18,6 +18,15 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const READ_TIMEOUT: Duration = Duration::from_secs(30);
 const MOST_REDIRECTS: usize = 10;
 
+/// How a registry is reached.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Security {
+    Tls,
+    PlainHttp,
+    /// A registry on this machine may speak either protocol.
+    Loopback,
+}
+
 pub struct Transport {
     plain_http: Vec<String>,
     ca_files: Vec<PathBuf>,
@@ -25,7 +34,7 @@ pub struct Transport {
     clients: Memo<(String, String), Result<Client>>,
 }
 
-pub fn is_loopback(host: &str) -> bool {
+fn is_loopback(host: &str) -> bool {
     let name = host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).map_or(host, |(name, _)| name);
     name == "localhost" || name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
 }
@@ -41,20 +50,31 @@ impl Transport {
         Self { plain_http, ca_files, clients: Memo::default() }
     }
 
-    pub fn allows_plain_http(&self, host: &str) -> bool {
-        is_loopback(host) || self.plain_http.iter().any(|named| named == host)
+    pub fn security(&self, host: &str) -> Security {
+        if is_loopback(host) {
+            Security::Loopback
+        } else if self.plain_http.iter().any(|named| named == host) {
+            Security::PlainHttp
+        } else {
+            Security::Tls
+        }
+    }
+
+    /// Whether `url` has TLS, is on this machine, or has the user's word that it needs no TLS.
+    pub fn is_safe(&self, url: &Url) -> bool {
+        match url.scheme() {
+            "http" => matches!(self.security(&host_of(url)), Security::Loopback | Security::PlainHttp),
+            other => other == "https",
+        }
     }
 
     /// A server that is reached over TLS must not send us on to one that is not.
     pub fn check_onward(&self, from: &Url, to: &Url) -> Attempt<()> {
-        let host = host_of(to);
-        if to.scheme() == "https"
-            || (to.scheme() == "http" && (from.scheme() == "http" || self.allows_plain_http(&host)))
-        {
+        if self.is_safe(to) || (from.scheme(), to.scheme()) == ("http", "http") {
             return Ok(());
         }
         let help = "if that is meant, set `plainHttp: true` for that host under `spec.registries`";
-        Err(Failure::new(Nature::Lasting, format!("it sends us on to {host} without TLS"), help))
+        Err(Failure::new(Nature::Lasting, format!("it sends us on to {} without TLS", host_of(to)), help))
     }
 
     /// One request, with no redirect followed. `finish` adds its headers and body.
