@@ -25,6 +25,7 @@ mod immutable;
 mod intact;
 mod layers;
 mod lock;
+mod logins;
 mod manual;
 mod migrate;
 mod mirrors;

@@ -1,11 +1,8 @@
-//! Pulling from a registry that fails, asks for a login, or is reached another way.
+//! Pulling from a registry that fails, or is reached another way.
 
 use crate::support::*;
 
-/// `ada:open-sesame`.
-const LOGIN: &str = "YWRhOm9wZW4tc2VzYW1l";
-
-fn setup() -> (Registry, Project) {
+pub fn setup() -> (Registry, Project) {
     let registry = Registry::start();
     let project = Project::new();
     registry.push("team/app:1", &Image::of(&Bundle::app()));
@@ -119,67 +116,6 @@ fn runs_side_by_side_share_one_cache() {
     let (_registry, project) = setup();
     project.shell("for n in 1 2 3 4 5 6; do olmrender render -o out$n --lock $n.lock & pids+=($!); done; for pid in ${pids[@]}; do wait $pid; done").ok();
     assert!((2..=6).all(|n| files(project.path(&format!("out{n}"))) == files(project.path("out1"))));
-}
-
-#[test]
-fn credentials_come_from_docker_podman_or_a_helper_and_go_nowhere_else() {
-    for (file, scope) in [
-        (".home/.docker/config.json", Some("")),
-        (".home/.config/containers/auth.json", Some("/team")),
-        (".home/.docker/config.json", None),
-    ] {
-        let ((registry, project), storage) = (setup(), Registry::start());
-        storage.push("team/app:1", &Image::of(&Bundle::app()));
-        registry.require_login(LOGIN);
-        registry.fail(Fault::Redirect(storage.host.clone()), usize::MAX);
-        project.run("render").fails("registry").says("no credentials");
-        let config = scope.map_or(
-            json!({"credHelpers": {&registry.host: "test"}}),
-            |scope| json!({"auths": {format!("{}{scope}", registry.host): {"auth": LOGIN}}}),
-        );
-        project.write(file, config.to_string()).write(
-            "bin/docker-credential-test",
-            "#!/bin/sh\ncat >/dev/null; echo '{\"Username\": \"ada\", \"Secret\": \"open-sesame\"}'",
-        );
-        let run = project.shell("chmod +x bin/*; PATH=$PWD/bin:$PATH olmrender render").ok();
-        let redirected = storage.requests();
-        assert!(!redirected.is_empty());
-        let seen = format!("{run:?}{:?}{redirected:?}{:?}", project.state(), files(project.path(".cache")));
-        assert!(["sesame", LOGIN, "granted"].iter().all(|secret| !seen.contains(secret)));
-    }
-}
-
-#[test]
-fn a_refused_login_is_not_echoed() {
-    let (registry, project) = setup();
-    registry.require_login("another");
-    project.write(".home/.docker/config.json", json!({"auths": {&registry.host: {"auth": LOGIN}}}).to_string());
-    project.run("render").fails("registry").says("config.json").never_says(LOGIN).never_says("sesame");
-}
-
-#[test]
-fn a_helper_beats_a_stale_entry_and_empty_fields_are_ignored() {
-    let (registry, project) = setup();
-    registry.require_login(LOGIN);
-    let helper = "#!/bin/sh\ncat >/dev/null; echo '{\"Username\": \"ada\", \"Secret\": \"open-sesame\"}'";
-    project.write("bin/docker-credential-test", helper);
-    let with = |store: &str, entry: Value| {
-        let config = json!({"credsStore": store, "auths": {format!("https://{}/v1/", registry.host): entry}});
-        project.write(".home/.docker/config.json", config.to_string());
-        project.shell("chmod +x bin/*; PATH=$PWD/bin:$PATH olmrender update")
-    };
-    with("test", json!({"auth": ""})).ok();
-    with("test", json!({"auth": "YWRhOm9sZA=="})).ok();
-    with("", json!({"auth": LOGIN, "identitytoken": ""})).ok();
-    with("missing", json!({})).fails("registry").says("docker-credential-missing");
-}
-
-#[test]
-fn an_identity_token_is_traded_by_the_refresh_grant() {
-    let (registry, project) = setup();
-    registry.require_login("grant_type=refresh_token&refresh_token=long-lived");
-    let config = json!({"auths": {&registry.host: {"auth": LOGIN, "identitytoken": "long-lived"}}});
-    project.write(".home/.docker/config.json", config.to_string()).render();
 }
 
 #[test]

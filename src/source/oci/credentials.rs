@@ -73,6 +73,7 @@ fn auth_files() -> Vec<PathBuf> {
 }
 
 pub fn find(host: &str, repository: &str) -> Credentials {
+    let host = scope(host);
     let mut story = "no credentials were found for it".to_owned();
     if let Some(named) =
         var_os("REGISTRY_AUTH_FILE").map(PathBuf::from).filter(|file| !file.exists() && file != Path::new(""))

@@ -1,5 +1,6 @@
 //! Answers a registry's challenge with the value of an `Authorization` header.
 
+use std::collections::BTreeSet;
 use std::io::Read;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -10,7 +11,7 @@ use serde::Deserialize;
 
 use super::credentials::{Credentials, Secret};
 use super::failure::{Attempt, Failure, Nature};
-use super::transport::Transport;
+use super::transport::{Transport, host_of};
 
 /// The user name under which a registry with no refresh grant takes an identity token as the password.
 const TOKEN_USER: &str = "00000000-0000-0000-0000-000000000000";
@@ -18,7 +19,7 @@ const MAX_ANSWER_BYTES: u64 = 1 << 20;
 
 pub enum Challenge {
     Basic,
-    Bearer { realm: Url, service: Option<String> },
+    Bearer { realm: Url, service: Option<String>, scopes: Vec<String> },
 }
 
 impl Challenge {
@@ -31,16 +32,26 @@ impl Challenge {
         let parameter = |name: &str| {
             bearer.params.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.to_unescaped())
         };
-        Some(Self::Bearer { realm: response.url().join(&parameter("realm")?).ok()?, service: parameter("service") })
+        let realm = response.url().join(&parameter("realm")?).ok()?;
+        let scopes = parameter("scope").unwrap_or_default().split_whitespace().map(String::from).collect();
+        Some(Self::Bearer { realm, service: parameter("service"), scopes })
+    }
+
+    pub fn scopes(&self) -> &[String] {
+        match self {
+            Self::Basic => &[],
+            Self::Bearer { scopes, .. } => scopes,
+        }
     }
 }
 
 pub struct Login<'a> {
     pub transport: &'a Transport,
-    pub credentials: &'a Credentials,
+    pub credentials: Credentials,
     /// Where the challenge came from.
     pub registry: &'a Url,
-    pub repository: &'a str,
+    /// What a token is asked for.
+    pub scopes: &'a BTreeSet<String>,
 }
 
 pub fn denied(status: u16, story: &str) -> Failure {
@@ -52,13 +63,25 @@ pub fn denied(status: u16, story: &str) -> Failure {
 }
 
 impl Login<'_> {
-    pub fn answer(&self, challenge: &Challenge) -> Attempt<String> {
+    pub fn answer(&mut self, challenge: &Challenge) -> Attempt<String> {
         match (challenge, &self.credentials.secret) {
             (_, Some(Secret::RegistryToken(token))) => Ok(format!("Bearer {token}")),
             (Challenge::Basic, _) => self.basic().ok_or_else(|| denied(401, &self.credentials.story)),
-            (Challenge::Bearer { realm, service }, _) => {
+            (Challenge::Bearer { realm, service, .. }, _) => {
+                self.transport.check_onward(self.registry, realm)?;
+                self.withhold_unless_safe(realm);
                 Ok(format!("Bearer {}", self.token(realm, service.as_deref())?))
             }
+        }
+    }
+
+    /// Goes on without the login if anyone on the way to `url` could read it. A public image needs none.
+    pub fn withhold_unless_safe(&mut self, url: &Url) {
+        if !self.transport.is_safe(url) && self.credentials.secret.take().is_some() {
+            self.credentials.story = format!(
+                "the login was not sent, since {} has no TLS, and no `plainHttp: true` under `spec.registries`",
+                host_of(url)
+            );
         }
     }
 
@@ -71,21 +94,21 @@ impl Login<'_> {
     }
 
     fn token(&self, realm: &Url, service: Option<&str>) -> Attempt<String> {
-        self.transport.check_onward(self.registry, realm)?;
-        let scope = format!("repository:{}:pull", self.repository);
-        let mut fields = vec![("scope", scope.as_str())];
-        fields.extend(service.map(|service| ("service", service)));
+        let service = service.map(|service| ("service", service));
+        let scopes = || self.scopes.iter().map(String::as_str);
         if let Some(Secret::IdentityToken(token)) = &self.credentials.secret {
+            let scope = scopes().collect::<Vec<_>>().join(" ");
             let grant = [("grant_type", "refresh_token"), ("refresh_token", token), ("client_id", "olmrender")];
-            let form = [&fields[..], &grant].concat();
+            let form: Vec<_> = [("scope", scope.as_str())].into_iter().chain(service).chain(grant).collect();
             let response = self.transport.send(Method::POST, realm, |request| request.form(&form))?;
             if !matches!(response.status().as_u16(), 404 | 405) {
                 return self.read_token(response);
             }
         }
         let mut url = realm.clone();
-        url.query_pairs_mut().extend_pairs(fields);
-        self.read_token(self.transport.get(&url, "application/json", self.basic().as_deref())?)
+        url.query_pairs_mut().extend_pairs(scopes().map(|scope| ("scope", scope)).chain(service));
+        let login = |at: &Url| self.basic().filter(|_| at.origin() == realm.origin());
+        self.read_token(self.transport.get(&url, "application/json", login)?)
     }
 
     fn read_token(&self, response: Response) -> Attempt<String> {

@@ -3,6 +3,7 @@
 mod cache;
 mod credentials;
 mod failure;
+mod grants;
 mod image;
 mod login;
 mod registries;

@@ -1,35 +1,36 @@
 //! One repository of one registry, over the OCI distribution API.
 
+use std::collections::{BTreeSet, HashMap};
 use std::io::{Read, Write};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::OnceLock;
 
 use oci_spec::distribution::Reference;
 use reqwest::blocking::Response;
 use reqwest::{Method, Url};
 
-use super::credentials::{self, Credentials};
 use super::failure::{Attempt, Failure, Nature};
-use super::login::{Challenge, Login, denied};
-use super::transport::{Security, Transport, host_of};
+use super::grants::Grants;
+use super::login::{Challenge, denied};
+use super::transport::{Security, Transport, host_of, origin_of};
 use crate::diagnostic::{Id, Place};
 
 const MANIFEST_TYPES: &str = "application/vnd.oci.image.index.v1+json, application/vnd.oci.image.manifest.v1+json, \
     application/vnd.docker.distribution.manifest.list.v2+json, application/vnd.docker.distribution.manifest.v2+json";
 /// What the distribution specification asks registries to accept.
 const MAX_MANIFEST_BYTES: u64 = 4 << 20;
+/// Each host on the way may ask for a login, and then for a wider scope.
+const MOST_LOGINS: usize = 4;
 
 pub struct Repository {
     reference: Reference,
     /// Known once the registry has answered.
     scheme: OnceLock<&'static str>,
-    /// Looked up only when the registry asks.
-    credentials: OnceLock<Credentials>,
-    authorization: Mutex<Option<String>>,
+    grants: Grants,
 }
 
 impl Repository {
     pub fn new(reference: Reference) -> Self {
-        Self { reference, scheme: OnceLock::new(), credentials: OnceLock::new(), authorization: Mutex::default() }
+        Self { grants: Grants::new(reference.clone()), reference, scheme: OnceLock::new() }
     }
 
     pub fn manifest(&self, transport: &Transport, tag_or_digest: &str) -> Attempt<Vec<u8>> {
@@ -78,31 +79,31 @@ impl Repository {
     }
 
     fn get(&self, transport: &Transport, path: &str, accept: &str) -> Attempt<Response> {
-        let known = self.authorization.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        let (url, mut response) = self.first_answer(transport, path, accept, known.as_deref())?;
-        let mut story = "it did not say how to log in";
-        if let Some(challenge) = self.challenge(transport, &url, &response, known.is_some()) {
-            let login = Login {
-                transport,
-                credentials: self.credentials(),
-                registry: &url,
-                repository: self.reference.repository(),
-            };
-            let authorization = login.answer(&challenge)?;
-            response = transport.get(&url, accept, Some(&authorization))?;
-            *self.authorization.lock().unwrap_or_else(PoisonError::into_inner) = Some(authorization);
-            story = &self.credentials().story;
-        } else if known.is_some() {
-            story = &self.credentials().story;
+        let is_logged_in = self.grants.is_logged_in();
+        let (url, mut response) = self.first_answer(transport, path, accept)?;
+        // By origin, the scopes for which this very request has logged in.
+        let mut answered = HashMap::new();
+        for _ in 0..MOST_LOGINS {
+            let origin = origin_of(response.url());
+            let is_known = is_logged_in || answered.contains_key(&origin);
+            let Some(challenge) = self.challenge(transport, &url, &response, is_known) else { break };
+            let had: Option<&BTreeSet<String>> = answered.get(&origin);
+            if had.is_some_and(|had| challenge.scopes().iter().all(|scope| had.contains(scope))) {
+                break;
+            }
+            let scopes = self.grants.log_in(transport, response.url(), &challenge);
+            answered.insert(origin, scopes.map_err(|failure| onward(&url, &response, failure))?);
+            response = transport.get(&url, accept, |at| self.grants.authorization(at))?;
         }
-        match response.status().as_u16() {
-            200..300 => Ok(response),
-            status @ (401 | 403) if response.url().origin() != url.origin() => {
+        match (response.status().as_u16(), self.grants.story(response.url())) {
+            (200..300, _) => Ok(response),
+            (status @ (401 | 403), Some(story)) => Err(onward(&url, &response, denied(status, &story))),
+            (status @ (401 | 403), None) if response.url().origin() != url.origin() => {
                 let why = format!("it sends us on to {}, which refuses us ({status})", host_of(response.url()));
                 Err(Failure::new(Nature::Lasting, why, "check that the proxy or firewall lets that host through"))
             }
-            status @ (401 | 403) => Err(denied(status, story)),
-            404 if path.starts_with("blobs/") => Err(Failure::new(
+            (status @ (401 | 403), None) => Err(denied(status, "it did not say how to log in")),
+            (404, _) if path.starts_with("blobs/") => Err(Failure::new(
                 Nature::Lasting,
                 "one of its layers was not found (404)",
                 "push or copy the image again",
@@ -112,16 +113,10 @@ impl Repository {
     }
 
     /// Finds out which protocol the registry speaks, if it has a choice.
-    fn first_answer(
-        &self,
-        transport: &Transport,
-        path: &str,
-        accept: &str,
-        authorization: Option<&str>,
-    ) -> Attempt<(Url, Response)> {
+    fn first_answer(&self, transport: &Transport, path: &str, accept: &str) -> Attempt<(Url, Response)> {
         let ask = |scheme: &'static str| {
             let url = self.url(scheme, &format!("{}/{path}", self.reference.repository()))?;
-            Ok((scheme, transport.get(&url, accept, authorization)?, url))
+            Ok((scheme, transport.get(&url, accept, |at| self.grants.authorization(at))?, url))
         };
         let refuses_all = || self.root(transport, "http").is_ok_and(|root| root.status() == 400);
         let is_not_tls = |failure: &Failure| failure.nature != Nature::Lasting;
@@ -152,18 +147,20 @@ impl Repository {
         is_logged_in: bool,
     ) -> Option<Challenge> {
         let status = response.status().as_u16();
-        // Our credentials are for the registry, and not for whomever it redirects to.
-        if !matches!(status, 401 | 403 | 404) || response.url().origin() != url.origin() {
-            return None;
-        }
         let at_root = || {
-            let is_worth_asking = status == 401 || (!is_logged_in && self.credentials().secret.is_some());
+            let may_be_hidden = matches!(status, 403 | 404) && !is_logged_in;
+            let is_worth_asking = response.url().origin() == url.origin()
+                && (status == 401 || (may_be_hidden && self.grants.has_login(url)));
             Challenge::of(&is_worth_asking.then(|| self.root(transport, url.scheme()).ok())??)
         };
         Challenge::of(response).filter(|_| status == 401).or_else(at_root)
     }
+}
 
-    fn credentials(&self) -> &Credentials {
-        self.credentials.get_or_init(|| credentials::find(self.reference.registry(), self.reference.repository()))
+/// Says whose `failure` it is, if the answer to `url` came from another host.
+fn onward(url: &Url, response: &Response, mut failure: Failure) -> Failure {
+    if response.url().origin() != url.origin() {
+        failure.diagnostic.message.insert_str(0, &format!("it sends us on to {}, where ", host_of(response.url())));
     }
+    failure
 }

@@ -45,6 +45,11 @@ pub fn host_of(url: &Url) -> String {
     url.port().map_or_else(|| host.into(), |port| format!("{host}:{port}"))
 }
 
+/// The scheme, the host and the port, to which a token is bound.
+pub fn origin_of(url: &Url) -> String {
+    url.origin().ascii_serialization()
+}
+
 impl Transport {
     pub fn new(plain_http: Vec<String>, ca_files: Vec<PathBuf>) -> Self {
         Self { plain_http, ca_files, clients: Memo::default() }
@@ -89,13 +94,13 @@ impl Transport {
         finish(client.request(method, url.clone())).send().map_err(|error| Failure::of_request(&error, &host))
     }
 
-    /// Follows redirects. `authorization` goes to the origin of `url` and nowhere else.
-    pub fn get(&self, url: &Url, accept: &str, authorization: Option<&str>) -> Attempt<Response> {
+    /// Follows redirects. `authorization` is asked for each address on the way.
+    pub fn get(&self, url: &Url, accept: &str, authorization: impl Fn(&Url) -> Option<String>) -> Attempt<Response> {
         let mut at = url.clone();
         for _ in 0..MOST_REDIRECTS {
             let response = self.send(Method::GET, &at, |request| {
                 let request = request.header(ACCEPT, accept);
-                match authorization.filter(|_| at.origin() == url.origin()) {
+                match authorization(&at) {
                     Some(value) => request.header(AUTHORIZATION, value),
                     None => request,
                 }
