@@ -34,7 +34,7 @@ pub use olm::Group;
 pub use olm::prune_guard::{COMPARE_OPTIONS, FLUX_PRUNE, PruneGuard};
 pub use operator::{Location, Operator, Policy, Request, Settings, Source, Watch};
 pub use proxy::{PROXY_VARIABLES, Proxy};
-pub use pulls::{Pulls, Route};
+pub use pulls::Pulls;
 pub use servers::Server;
 pub use spec::Platform;
 pub use sync::{Flux, Tool};

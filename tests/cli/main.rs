@@ -39,6 +39,7 @@ mod promotion;
 mod questions;
 mod rbac;
 mod registries;
+mod registries_conf;
 mod released;
 mod reporting;
 mod resolver;

@@ -100,6 +100,12 @@ fn tls_with_a_private_ca_and_a_password() {
     project.write("pusher/config.json", login("YWRhOm9wZW4tc2VzYW1l"));
 
     project.config(json!({}), &input(&host)).run("render").fails("registry").says("caFile");
+    let insecure = format!("[[registry]]\nlocation = '{host}'\ninsecure = true");
+    project
+        .write("insecure.conf", insecure)
+        .shell("CONTAINERS_REGISTRIES_CONF=insecure.conf olmrender render")
+        .fails("registry")
+        .says("401");
     project
         .config(json!({"registries": [{"host": host, "caFile": "ca.pem"}]}), &input(&host))
         .run("render")

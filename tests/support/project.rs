@@ -8,7 +8,7 @@ use std::process::Command;
 use super::{BINARY, Bundle, Catalog, Objects, Run, Value};
 use super::{documents, files, fixture, items, json, merged, operator_set, stream, text};
 
-/// A scratch folder that is also the home directory, so that no cache, credential or proxy of the machine is used.
+/// A scratch folder that is also the home directory, so that no cache, login, mirror or proxy of the machine is used.
 pub struct Project {
     folder: tempfile::TempDir,
 }
@@ -96,6 +96,7 @@ impl Project {
             .env("PATH", format!("{own_folder}:{}", std::env::var("PATH").unwrap()));
         // kubectl and the API server otherwise spend much of their time collecting garbage.
         command.env("GOGC", "400");
+        command.env("OLMRENDER_ETC_DIR", self.path(".etc"));
         command.env("HOME", self.path(".home")).env("OLMRENDER_CACHE_DIR", self.path(".cache"));
         command
     }

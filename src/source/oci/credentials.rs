@@ -1,7 +1,6 @@
 //! Finds a registry's credentials where Docker and Podman keep them. No message from here holds any part of one.
 
 use std::collections::BTreeMap;
-use std::env::var_os;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
@@ -10,6 +9,7 @@ use std::time::Duration;
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use serde::Deserialize;
 
+use super::machine::{MACHINE, path_variable};
 use crate::diagnostic::Place;
 use crate::memo::Memo;
 use crate::source::program;
@@ -60,11 +60,10 @@ struct Entry {
 }
 
 fn auth_files() -> Vec<PathBuf> {
-    let variable = |name: &str| var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let under = |name: &str, file: &str| variable(name).map(|folder| folder.join(file));
+    let under = |name: &str, file: &str| path_variable(name).map(|folder| folder.join(file));
     let in_home = |file: &str| dirs::home_dir().map(|home| home.join(file));
     let files = [
-        variable("REGISTRY_AUTH_FILE"),
+        path_variable("REGISTRY_AUTH_FILE"),
         under("DOCKER_CONFIG", "config.json").or_else(|| in_home(".docker/config.json")),
         under("XDG_RUNTIME_DIR", "containers/auth.json"),
         under("XDG_CONFIG_HOME", "containers/auth.json").or_else(|| in_home(".config/containers/auth.json")),
@@ -75,18 +74,18 @@ fn auth_files() -> Vec<PathBuf> {
 pub fn find(host: &str, repository: &str) -> Credentials {
     let host = scope(host);
     let mut story = "no credentials were found for it".to_owned();
-    if let Some(named) =
-        var_os("REGISTRY_AUTH_FILE").map(PathBuf::from).filter(|file| !file.exists() && file != Path::new(""))
-    {
+    if let Some(named) = path_variable("REGISTRY_AUTH_FILE").filter(|file| !file.exists()) {
         story = format!("{story}, and REGISTRY_AUTH_FILE names {}, which is not there", named.display());
     }
-    for file in auth_files().into_iter().filter(|file| file.exists()) {
-        match in_file(&file, host, repository) {
+    let files = auth_files().into_iter().filter(|file| file.exists());
+    let in_files = files.map(|file| (file.display().to_string(), in_file(&file, host, repository)));
+    let helpers = MACHINE.iter().flat_map(|machine| &machine.helpers);
+    for (source, lookup) in in_files.chain(helpers.map(|helper| ("registries.conf".into(), from_helper(helper, host))))
+    {
+        match lookup {
             Ok(None) => {}
-            Ok(secret) => {
-                return Credentials { secret, story: format!("it was sent the credentials from {}", file.display()) };
-            }
-            Err(why) => story = format!("no credentials were sent, since {} {why}", file.display()),
+            Ok(secret) => return Credentials { secret, story: format!("it was sent the credentials from {source}") },
+            Err(why) => story = format!("no credentials were sent, since {source} {why}"),
         }
     }
     Credentials { secret: None, story }
@@ -100,8 +99,7 @@ fn in_file(file: &Path, host: &str, repository: &str) -> Lookup {
         serde_json::from_str(&text).map_err(|error| format!("is not valid at line {}", error.line()))?;
     let own_helper = parsed.cred_helpers.iter().flatten().find(|(key, _)| scope(key) == host).map(|(_, helper)| helper);
     let helper = own_helper.or(parsed.creds_store.as_ref()).filter(|helper| !helper.is_empty());
-    let address = if host == "docker.io" { DOCKER_HUB } else { host };
-    let helped = helper.map_or(Ok(None), |helper| HELPERS.get((helper.clone(), host.into()), || ask(helper, address)));
+    let helped = helper.map_or(Ok(None), |helper| from_helper(helper, host));
     if matches!(helped, Ok(Some(_))) {
         return helped;
     }
@@ -144,6 +142,11 @@ impl Entry {
         let password = password.trim_end_matches(['\r', '\n']);
         Ok((!password.is_empty()).then(|| Secret::Password { user: user.into(), password: password.into() }))
     }
+}
+
+fn from_helper(helper: &str, host: &str) -> Lookup {
+    let address = if host == "docker.io" { DOCKER_HUB } else { host };
+    HELPERS.get((helper.into(), host.into()), || ask(helper, address))
 }
 
 fn ask(helper: &str, address: &str) -> Lookup {

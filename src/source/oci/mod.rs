@@ -6,6 +6,7 @@ mod failure;
 mod grants;
 mod image;
 mod login;
+mod machine;
 mod registries;
 mod repository;
 mod retry;

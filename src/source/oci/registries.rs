@@ -1,17 +1,19 @@
 //! Gets manifests and blobs: from the cache, else from each mirror and the source in turn.
 
+use std::collections::HashSet;
 use std::fs::File;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use oci_spec::distribution::Reference;
 
 use super::cache::{Cache, digest_of, verified};
-use super::failure::{Attempt, Failure};
+use super::failure::{Attempt, Failure, Nature};
+use super::machine::{Endpoint, MACHINE, Wanted};
 use super::repository::Repository;
 use super::retry::{self, Server};
 use super::transport::Transport;
-use crate::config::{Pulls, Route};
+use crate::config::Pulls;
 use crate::diagnostic::{Diagnostic, Id, Place, Result};
 use crate::k8s::image;
 use crate::memo::Memo;
@@ -23,8 +25,12 @@ pub struct Registries {
     pub cache: Cache,
     pulls: Pulls,
     offline: bool,
-    transport: Transport,
-    repositories: Memo<String, Arc<Repository>>,
+    secure: Arc<Transport>,
+    insecure: Arc<Transport>,
+    /// By name, and by whether it is insecure.
+    repositories: Memo<(String, bool), Arc<Repository>>,
+    /// The repositories in which a tag was looked up. What a mirror for tags has answered, it also has the layers of.
+    tagged: Mutex<HashSet<String>>,
 }
 
 /// What a tag stands for.
@@ -35,10 +41,22 @@ pub struct Tagged {
     pub warning: Option<Diagnostic>,
 }
 
+/// One place to ask for an image.
+struct Route {
+    endpoint: Endpoint,
+    /// Whether this asks a mirror set for digests about a tag.
+    is_last_resort: bool,
+}
+
 impl Registries {
     pub fn new(pulls: Pulls, cache: Cache, offline: bool) -> Self {
-        let transport = Transport::new(pulls.plain_http.clone(), pulls.ca_files.clone());
-        Self { cache, pulls, offline, transport, repositories: Memo::default() }
+        let [secure, insecure] = [false, true]
+            .map(|is_insecure| Arc::new(Transport::new(pulls.plain_http.clone(), pulls.ca_files.clone(), is_insecure)));
+        Self { cache, pulls, offline, secure, insecure, repositories: Memo::default(), tagged: Mutex::default() }
+    }
+
+    fn tagged(&self) -> MutexGuard<'_, HashSet<String>> {
+        self.tagged.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// False if this run is offline and has never seen the image.
@@ -53,13 +71,14 @@ impl Registries {
             return Ok(Tagged { digest: self.cache.tag(image).ok_or_else(|| not_cached(image))?, warning: None });
         }
         let tag = image[image::repository(image).len()..].strip_prefix(':').unwrap_or("latest");
-        let (bytes, route) = self.pull(image, |repository| repository.manifest(&self.transport, tag))?;
+        self.tagged().insert(image::repository(image).into());
+        let (bytes, route) = self.pull(image, |repository| repository.manifest(tag))?;
         let digest = self.cache.store(&bytes)?;
         self.cache.store_tag(image, &digest)?;
         let warning = route.is_last_resort.then(|| {
             let message = format!(
                 "the tag of {image} was looked up in {}, a mirror for digests only, where it may be stale",
-                route.image
+                route.endpoint.image
             );
             Id::UnmirroredImage.at(
                 Place::default(),
@@ -75,7 +94,7 @@ impl Registries {
             return Ok(bytes);
         }
         let (bytes, _) = self.pull(&image::pinned(image, digest), |repository| {
-            let bytes = repository.manifest(&self.transport, digest)?;
+            let bytes = repository.manifest(digest)?;
             if digest_of(&bytes) == digest { Ok(bytes) } else { Err(Failure::wrong_digest()) }
         })?;
         self.cache.store(&bytes)?;
@@ -88,12 +107,25 @@ impl Registries {
         }
         let download = |repository: &Repository| {
             let staged = self.cache.stage()?;
-            repository.blob(&self.transport, digest, size, progress(image, size).wrap_write(staged.as_file()))?;
+            repository.blob(digest, size, progress(image, size).wrap_write(staged.as_file()))?;
             let checked = staged.as_file().try_clone().and_then(|file| verified(file, digest));
             checked.map_err(|error| self.cache.failure(&error))?.ok_or_else(Failure::wrong_digest)?;
             Ok(self.cache.commit(staged, digest)?)
         };
         self.pull(image, download).map(|(file, _)| file)
+    }
+
+    /// Each name that the config gives an image is subject to the machine's own mirrors and blocks.
+    fn routes(&self, image: &str) -> Result<Vec<Route>> {
+        let machine = MACHINE.as_ref().map_err(Clone::clone)?;
+        let by_tag = self.tagged().contains(image::repository(image));
+        let wanted = Wanted { by_tag, by_digest: image::digest(image).is_some() };
+        let mut seen = HashSet::new();
+        let routes = self.pulls.routes(image).into_iter().flat_map(|route| {
+            let endpoints = machine.endpoints(&route.image, wanted).into_iter();
+            endpoints.map(move |endpoint| Route { endpoint, is_last_resort: route.is_last_resort })
+        });
+        Ok(routes.filter(|route| seen.insert((route.endpoint.image.clone(), route.endpoint.is_insecure))).collect())
     }
 
     /// The answer of the first route that has one.
@@ -103,12 +135,12 @@ impl Registries {
         }
         let mut lines = Vec::new();
         let mut last = None;
-        for route in self.pulls.routes(image) {
-            match self.pull_from(&route.image, &request) {
+        for route in self.routes(image)? {
+            match self.pull_from(&route.endpoint, &request) {
                 Ok(value) => return Ok((value, route)),
                 Err(Failure { mut diagnostic, .. }) => {
-                    lines.push(format!("cannot pull {}: {}", route.image, diagnostic.message));
-                    if route.image != image {
+                    lines.push(format!("cannot pull {}: {}", route.endpoint.image, diagnostic.message));
+                    if route.endpoint.image != image {
                         diagnostic.help =
                             format!("this is the mirror of {image}, so copy that there first, or {}", diagnostic.help);
                     }
@@ -128,7 +160,12 @@ impl Registries {
         ))
     }
 
-    fn pull_from<T>(&self, image: &str, request: &impl Fn(&Repository) -> Attempt<T>) -> Attempt<T> {
+    fn pull_from<T>(&self, endpoint: &Endpoint, request: &impl Fn(&Repository) -> Attempt<T>) -> Attempt<T> {
+        let Endpoint { image, is_insecure, blocked_at } = endpoint;
+        if let Some(place) = blocked_at {
+            let help = "give it a mirror that has the image, or lift the block there";
+            return Err(Failure::new(Nature::Lasting, format!("it is blocked in {place}"), help));
+        }
         let reference: Reference = image.parse().map_err(|error| {
             Id::InvalidImage.at(
                 Place::default(),
@@ -137,10 +174,12 @@ impl Registries {
             )
         })?;
         let host = reference.registry().to_owned();
-        let server = Server { security: self.transport.security(&host), host };
+        let transport = if *is_insecure { &self.insecure } else { &self.secure };
+        let server = Server { security: transport.security(&host), host };
         let name = image::repository(image);
-        let repository = self.repositories.get(name.into(), || Arc::new(Repository::new(reference)));
-        retry::persistently(&server, name, || request(&repository), || repository.is_server_up(&self.transport))
+        let open = || Arc::new(Repository::new(reference, transport.clone()));
+        let repository = self.repositories.get((name.into(), *is_insecure), open);
+        retry::persistently(&server, name, || request(&repository), || repository.is_server_up())
     }
 }
 

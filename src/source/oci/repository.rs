@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::io::{Read, Write};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use oci_spec::distribution::Reference;
 use reqwest::blocking::Response;
@@ -22,6 +22,7 @@ const MAX_MANIFEST_BYTES: u64 = 4 << 20;
 const MOST_LOGINS: usize = 4;
 
 pub struct Repository {
+    transport: Arc<Transport>,
     reference: Reference,
     /// Known once the registry has answered.
     scheme: OnceLock<&'static str>,
@@ -29,12 +30,12 @@ pub struct Repository {
 }
 
 impl Repository {
-    pub fn new(reference: Reference) -> Self {
-        Self { grants: Grants::new(reference.clone()), reference, scheme: OnceLock::new() }
+    pub fn new(reference: Reference, transport: Arc<Transport>) -> Self {
+        Self { transport, grants: Grants::new(reference.clone()), reference, scheme: OnceLock::new() }
     }
 
-    pub fn manifest(&self, transport: &Transport, tag_or_digest: &str) -> Attempt<Vec<u8>> {
-        let response = self.get(transport, &format!("manifests/{tag_or_digest}"), MANIFEST_TYPES)?;
+    pub fn manifest(&self, tag_or_digest: &str) -> Attempt<Vec<u8>> {
+        let response = self.get(&format!("manifests/{tag_or_digest}"), MANIFEST_TYPES)?;
         let mut bytes = Vec::new();
         let read = response.take(MAX_MANIFEST_BYTES).read_to_end(&mut bytes);
         read.map_err(|_| Failure::new(Nature::Passing, "the download was cut short", "try again"))?;
@@ -46,8 +47,8 @@ impl Repository {
     }
 
     /// Writes at most `size` bytes. The caller checks the digest.
-    pub fn blob(&self, transport: &Transport, digest: &str, size: u64, mut out: impl Write) -> Attempt<()> {
-        let mut body = self.get(transport, &format!("blobs/{digest}"), "*/*")?.take(size);
+    pub fn blob(&self, digest: &str, size: u64, mut out: impl Write) -> Attempt<()> {
+        let mut body = self.get(&format!("blobs/{digest}"), "*/*")?.take(size);
         let mut buffer = vec![0; 1 << 16];
         while let Ok(count @ 1..) = body.read(&mut buffer) {
             out.write_all(&buffer[..count]).map_err(|error| {
@@ -64,8 +65,8 @@ impl Repository {
     }
 
     /// Whether the registry answers at its root.
-    pub fn is_server_up(&self, transport: &Transport) -> bool {
-        let root = self.scheme.get().and_then(|scheme| self.root(transport, scheme).ok());
+    pub fn is_server_up(&self) -> bool {
+        let root = self.scheme.get().and_then(|scheme| self.root(scheme).ok());
         root.is_some_and(|root| !root.status().is_server_error())
     }
 
@@ -74,26 +75,26 @@ impl Repository {
             .map_err(|error| Failure::new(Nature::Lasting, error.to_string(), "check the image's name"))
     }
 
-    fn root(&self, transport: &Transport, scheme: &str) -> Attempt<Response> {
-        transport.send(Method::GET, &self.url(scheme, "")?, |request| request)
+    fn root(&self, scheme: &str) -> Attempt<Response> {
+        self.transport.send(Method::GET, &self.url(scheme, "")?, |request| request)
     }
 
-    fn get(&self, transport: &Transport, path: &str, accept: &str) -> Attempt<Response> {
+    fn get(&self, path: &str, accept: &str) -> Attempt<Response> {
         let is_logged_in = self.grants.is_logged_in();
-        let (url, mut response) = self.first_answer(transport, path, accept)?;
+        let (url, mut response) = self.first_answer(path, accept)?;
         // By origin, the scopes for which this very request has logged in.
         let mut answered = HashMap::new();
         for _ in 0..MOST_LOGINS {
             let origin = origin_of(response.url());
             let is_known = is_logged_in || answered.contains_key(&origin);
-            let Some(challenge) = self.challenge(transport, &url, &response, is_known) else { break };
+            let Some(challenge) = self.challenge(&url, &response, is_known) else { break };
             let had: Option<&BTreeSet<String>> = answered.get(&origin);
             if had.is_some_and(|had| challenge.scopes().iter().all(|scope| had.contains(scope))) {
                 break;
             }
-            let scopes = self.grants.log_in(transport, response.url(), &challenge);
+            let scopes = self.grants.log_in(&self.transport, response.url(), &challenge);
             answered.insert(origin, scopes.map_err(|failure| onward(&url, &response, failure))?);
-            response = transport.get(&url, accept, |at| self.grants.authorization(at))?;
+            response = self.transport.get(&url, accept, |at| self.grants.authorization(at))?;
         }
         match (response.status().as_u16(), self.grants.story(response.url())) {
             (200..300, _) => Ok(response),
@@ -113,17 +114,20 @@ impl Repository {
     }
 
     /// Finds out which protocol the registry speaks, if it has a choice.
-    fn first_answer(&self, transport: &Transport, path: &str, accept: &str) -> Attempt<(Url, Response)> {
+    fn first_answer(&self, path: &str, accept: &str) -> Attempt<(Url, Response)> {
         let ask = |scheme: &'static str| {
             let url = self.url(scheme, &format!("{}/{path}", self.reference.repository()))?;
-            Ok((scheme, transport.get(&url, accept, |at| self.grants.authorization(at))?, url))
+            Ok((scheme, self.transport.get(&url, accept, |at| self.grants.authorization(at))?, url))
         };
-        let refuses_all = || self.root(transport, "http").is_ok_and(|root| root.status() == 400);
+        let refuses_all = || self.root("http").is_ok_and(|root| root.status() == 400);
         let is_not_tls = |failure: &Failure| failure.nature != Nature::Lasting;
-        let answer: Attempt<_> = match (self.scheme.get(), transport.security(self.reference.registry())) {
+        let answer: Attempt<_> = match (self.scheme.get(), self.transport.security(self.reference.registry())) {
             (Some(scheme), _) => ask(scheme),
             (None, Security::Tls) => ask("https"),
             (None, Security::PlainHttp) => ask("http"),
+            (None, Security::Insecure) => {
+                ask("https").or_else(|failure| if is_not_tls(&failure) { ask("http") } else { Err(failure) })
+            }
             (None, Security::Loopback) => match ask("http") {
                 Err(Failure { nature: Nature::NotHttp, .. }) => ask("https"),
                 // That is how many servers of TLS answer plain HTTP.
@@ -139,19 +143,13 @@ impl Repository {
     }
 
     /// Some registries hide a private repository from strangers, and say how to log in only at their root.
-    fn challenge(
-        &self,
-        transport: &Transport,
-        url: &Url,
-        response: &Response,
-        is_logged_in: bool,
-    ) -> Option<Challenge> {
+    fn challenge(&self, url: &Url, response: &Response, is_logged_in: bool) -> Option<Challenge> {
         let status = response.status().as_u16();
         let at_root = || {
             let may_be_hidden = matches!(status, 403 | 404) && !is_logged_in;
             let is_worth_asking = response.url().origin() == url.origin()
                 && (status == 401 || (may_be_hidden && self.grants.has_login(url)));
-            Challenge::of(&is_worth_asking.then(|| self.root(transport, url.scheme()).ok())??)
+            Challenge::of(&is_worth_asking.then(|| self.root(url.scheme()).ok())??)
         };
         Challenge::of(response).filter(|_| status == 401).or_else(at_root)
     }

@@ -12,6 +12,7 @@ use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, RootCertStor
 use rustls_platform_verifier::Verifier;
 use x509_cert::der::Decode;
 
+use super::machine::{system_folder, user_folder};
 use crate::diagnostic::{Diagnostic, Id, Place, Result};
 use crate::source::disk;
 use crate::yaml;
@@ -33,7 +34,7 @@ pub fn trusting_nobody() -> Result<ClientConfig> {
 }
 
 /// `host` is as in an image's name, with its port if it has one.
-pub fn for_host(host: &str, ca_files: &[PathBuf]) -> Result<ClientConfig> {
+pub fn for_host(host: &str, ca_files: &[PathBuf], is_insecure: bool) -> Result<ClientConfig> {
     let own = files_of(host);
     let with_extension =
         |wanted: &'static str| own.iter().filter(move |file| file.extension().is_some_and(|end| end == wanted));
@@ -43,8 +44,11 @@ pub fn for_host(host: &str, ca_files: &[PathBuf]) -> Result<ClientConfig> {
     }
     let usual = Verifier::new_with_extra_roots(named.clone(), provider()).map_err(cannot_set_up)?;
     let builder = ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions();
-    let builder =
-        builder.map_err(cannot_set_up)?.dangerous().with_custom_certificate_verifier(Arc::new(Trust { usual, named }));
+    let builder = builder.map_err(cannot_set_up)?.dangerous().with_custom_certificate_verifier(Arc::new(Trust {
+        usual,
+        named,
+        is_insecure,
+    }));
     let Some(client) = with_extension("cert").next() else { return Ok(builder.with_no_client_auth()) };
     let key_file = client.with_extension("key");
     let key = PrivateKeyDer::from_pem_slice(&disk::read(&key_file)?).map_err(|_| not_pem(&key_file, "private key"))?;
@@ -52,9 +56,8 @@ pub fn for_host(host: &str, ca_files: &[PathBuf]) -> Result<ClientConfig> {
 }
 
 fn files_of(host: &str) -> Vec<PathBuf> {
-    let of_user = dirs::home_dir().map(|home| home.join(".config/containers/certs.d"));
-    let folders = of_user.into_iter().chain(["/etc/containers/certs.d".into(), "/etc/docker/certs.d".into()]);
-    let entries = folders.filter_map(|folder| folder.join(host).read_dir().ok()).flatten().flatten();
+    let folders = user_folder().into_iter().chain(["containers", "docker"].map(|tool| system_folder().join(tool)));
+    let entries = folders.filter_map(|folder| folder.join("certs.d").join(host).read_dir().ok()).flatten().flatten();
     let mut files: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
     files.sort();
     files
@@ -82,6 +85,8 @@ struct Trust {
     usual: Verifier,
     /// A server that shows one of these very certificates needs no issuer. Its name and dates still count.
     named: Vec<CertificateDer<'static>>,
+    /// Any certificate will do.
+    is_insecure: bool,
 }
 
 type Verdict<T> = std::result::Result<T, rustls::Error>;
@@ -95,6 +100,9 @@ impl ServerCertVerifier for Trust {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Verdict<ServerCertVerified> {
+        if self.is_insecure {
+            return Ok(ServerCertVerified::assertion());
+        }
         if !self.named.iter().any(|named| named == shown) {
             return self.usual.verify_server_cert(shown, intermediates, name, ocsp, now);
         }

@@ -25,11 +25,15 @@ pub enum Security {
     PlainHttp,
     /// A registry on this machine may speak either protocol.
     Loopback,
+    /// TLS with any certificate, or else plain HTTP.
+    Insecure,
 }
 
 pub struct Transport {
     plain_http: Vec<String>,
     ca_files: Vec<PathBuf>,
+    /// Whether this serves the registries that `registries.conf` marks as `insecure`.
+    is_insecure: bool,
     /// By scheme and host.
     clients: Memo<(String, String), Result<Client>>,
 }
@@ -51,8 +55,8 @@ pub fn origin_of(url: &Url) -> String {
 }
 
 impl Transport {
-    pub fn new(plain_http: Vec<String>, ca_files: Vec<PathBuf>) -> Self {
-        Self { plain_http, ca_files, clients: Memo::default() }
+    pub fn new(plain_http: Vec<String>, ca_files: Vec<PathBuf>, is_insecure: bool) -> Self {
+        Self { plain_http, ca_files, is_insecure, clients: Memo::default() }
     }
 
     pub fn security(&self, host: &str) -> Security {
@@ -60,6 +64,8 @@ impl Transport {
             Security::Loopback
         } else if self.plain_http.iter().any(|named| named == host) {
             Security::PlainHttp
+        } else if self.is_insecure {
+            Security::Insecure
         } else {
             Security::Tls
         }
@@ -122,7 +128,11 @@ impl Transport {
     fn client(&self, scheme: &str, host: &str) -> Result<Client> {
         let stated = std::env::var("OLMRENDER_TIMEOUT").ok();
         let timeout = stated.and_then(|text| Duration::try_from_secs_f64(text.parse().ok()?).ok());
-        let tls = if scheme == "https" { tls::for_host(host, &self.ca_files)? } else { tls::trusting_nobody()? };
+        let tls = if scheme == "https" {
+            tls::for_host(host, &self.ca_files, self.is_insecure)?
+        } else {
+            tls::trusting_nobody()?
+        };
         let builder = Client::builder()
             .tls_backend_preconfigured(tls)
             .redirect(Policy::none())
