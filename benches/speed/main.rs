@@ -5,20 +5,21 @@
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
+mod axes;
 mod bindings;
 mod catalog;
 mod corpus;
+mod growth;
 mod measure;
 mod migrate;
 mod pulls;
 mod refusals;
-mod scaling;
 mod solver;
 
 const PARTS: [(&str, fn()); 9] = [
     ("corpus", corpus::whole),
     ("fleet", corpus::fleet),
-    ("scaling", scaling::run),
+    ("growth", growth::run),
     ("bindings", bindings::run),
     ("solver", solver::run),
     ("pulls", pulls::run),
@@ -38,8 +39,10 @@ fn main() {
         assert!(names.contains(&part.as_str()), "there is no part `{part}`; the parts are {}", names.join(", "));
     }
     for (name, part) in PARTS.iter().filter(|(name, _)| asked.is_empty() || asked.iter().any(|asked| asked == name)) {
-        println!("\n{name}");
-        part();
+        println!("\n### {name}\n");
+        let seconds = measure::timed(part).seconds;
+        measure::print_table();
+        println!("\nThis part took {seconds:.0} s.");
     }
     std::process::exit(measure::HAS_MISSED.load(std::sync::atomic::Ordering::Relaxed).into());
 }
