@@ -11,6 +11,7 @@ use compact_str::CompactString;
 use memchr::{memchr, memchr3, memchr3_iter};
 
 use super::node::{Entry, Null, sort_entries};
+use super::scan::{any_byte, leading_spaces};
 use super::write::is_unprintable;
 use super::{Node, Value, scalar};
 use crate::diagnostic::Pos;
@@ -19,15 +20,35 @@ use crate::diagnostic::Pos;
 const MAX_DEPTH: usize = 100;
 const MAX_KEY: usize = 500;
 
+/// The bytes that mean nothing to YAML after a word's first letter.
+static IN_WORD: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut byte: u8 = 0;
+    while byte.is_ascii() {
+        table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.' | b'/');
+        byte += 1;
+    }
+    table
+};
+
 pub fn read(text: &str, lines_before: usize) -> Option<Vec<Node>> {
     let bytes = text.as_bytes();
-    let has_controls = bytes.iter().fold(false, |any, byte| any | matches!(byte, 0..=9 | 11..=31 | 0x7F));
+    let has_controls = any_byte(bytes, |byte| ((byte < b' ') & (byte != b'\n')) | (byte == 0x7F));
     // Every other unprintable character starts with one of these bytes.
     if has_controls || memchr3_iter(0xC2, 0xE2, 0xEF, bytes).any(|at| text[at..].starts_with(is_unprintable)) {
         return None;
     }
-    let mut cursor = Cursor { text, at: 0, line_start: 0, line: lines_before + 1, depth: 0, entries: Vec::new() };
+    let mut cursor = Cursor {
+        text,
+        at: 0,
+        line_start: 0,
+        line: lines_before + 1,
+        depth: 0,
+        entries: Vec::new(),
+        joined: String::new(),
+    };
     let mut documents = Vec::new();
+    cursor.skip_spaces();
     cursor.skip_to_content();
     while cursor.at < text.len() {
         if cursor.column().is_none() {
@@ -52,6 +73,8 @@ struct Cursor<'a> {
     depth: usize,
     /// The entries of all open maps.
     entries: Vec<Entry>,
+    /// Where the lines of a scalar are joined, so that its text is allocated once.
+    joined: String,
 }
 
 impl<'a> Cursor<'a> {
@@ -86,13 +109,9 @@ impl<'a> Cursor<'a> {
         self.byte(self.at) == b'-' && self.is_blank(self.at + 1)
     }
 
+    #[inline]
     fn skip_spaces(&mut self) {
-        while self.rest().starts_with(b"        ") {
-            self.at += 8;
-        }
-        while self.byte(self.at) == b' ' {
-            self.at += 1;
-        }
+        self.at += leading_spaces(self.rest());
     }
 
     /// From a line break to the first character of the next line that is not a space.
@@ -104,6 +123,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// From a line break, past any empty lines. Returns how many there were.
+    #[inline]
     fn skip_breaks(&mut self) -> usize {
         let first = self.line;
         while self.rest().first() == Some(&b'\n') {
@@ -112,8 +132,9 @@ impl<'a> Cursor<'a> {
         (self.line - first).saturating_sub(1)
     }
 
+    /// From anything but a space, past empty lines and comments.
+    #[inline]
     fn skip_to_content(&mut self) {
-        self.skip_spaces();
         self.skip_breaks();
         while self.byte(self.at) == b'#' {
             self.at = self.line_end();
@@ -122,6 +143,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Moves on if nothing but a comment is left on this line.
+    #[inline]
     fn finish_line(&mut self) -> Option<()> {
         self.skip_spaces();
         let is_over = self.byte(self.at) == b'\n' || (self.byte(self.at) == b'#' && self.byte(self.at - 1) == b' ');
@@ -144,10 +166,16 @@ impl<'a> Cursor<'a> {
             self.entries.push((key, Node { value, pos }));
         }
         self.depth -= 1;
-        let mut entries = self.entries.drain(start..).collect();
+        let value = self.close_map(start)?;
+        (self.column() < Some(column)).then_some(Node { value, pos })
+    }
+
+    /// The map whose first entry is at `start`, unless it has a key twice.
+    fn close_map(&mut self, start: usize) -> Option<Value> {
+        let mut entries = self.entries.split_off(start);
         let mut unique = true;
         sort_entries(&mut entries, |_, _| unique = false);
-        (unique && self.column() < Some(column)).then(|| Node { value: Value::Map(Arc::new(entries)), pos })
+        unique.then(|| Value::Map(Arc::new(entries)))
     }
 
     fn list(&mut self) -> Option<Node> {
@@ -170,6 +198,8 @@ impl<'a> Cursor<'a> {
     fn node(&mut self, parent: usize) -> Option<Node> {
         if self.at_dash() {
             return self.list();
+        } else if self.word_key().is_some() {
+            return self.map();
         }
         let before = (self.at, self.line_start, self.line);
         let is_block_scalar = matches!(self.byte(self.at), b'|' | b'>');
@@ -184,8 +214,31 @@ impl<'a> Cursor<'a> {
         if is_key { self.map() } else { Some(Node { value: self.scalar(parent)?, pos }) }
     }
 
+    /// The letters and digits that start here, with whatever can join them in a name or a path.
+    #[inline]
+    fn word(&self) -> Option<&'a str> {
+        let rest = self.rest();
+        let length = rest.iter().position(|byte| !IN_WORD[usize::from(*byte)])?;
+        rest[0].is_ascii_alphanumeric().then(|| &self.text[self.at..self.at + length])
+    }
+
+    /// Nearly every key is one word.
+    #[inline]
+    fn word_key(&self) -> Option<&'a str> {
+        let word = self.word().filter(|word| word.len() < MAX_KEY)?;
+        let end = self.at + word.len();
+        (self.byte(end) == b':' && self.is_blank(end + 1)).then_some(word)
+    }
+
     /// Reads a key that is text, and its colon.
+    #[inline]
     fn key(&mut self) -> Option<CompactString> {
+        let Some(word) = self.word_key() else { return self.unusual_key() };
+        self.at += word.len() + 1;
+        matches!(scalar::resolve(word), Ok(None)).then(|| CompactString::new(word))
+    }
+
+    fn unusual_key(&mut self) -> Option<CompactString> {
         let start = self.at;
         let key = if matches!(self.byte(start), b'"' | b'\'') {
             self.quoted(usize::MAX)?
@@ -199,25 +252,24 @@ impl<'a> Cursor<'a> {
 
     fn scalar(&mut self, parent: usize) -> Option<Value> {
         let value = match self.rest() {
-            [b'|' | b'>', ..] => return Some(Value::Text(self.block_scalar(parent)?.into())),
+            [b'|' | b'>', ..] => return self.block_scalar(parent),
             [b'"' | b'\'', ..] => Value::Text(self.quoted(parent)?.into()),
             [b'{', b'}', ..] | [b'[', b']', ..] => {
                 self.at += 2;
                 if self.byte(self.at - 1) == b'}' { Value::Map(Arc::default()) } else { Value::List(Arc::default()) }
             }
-            _ => {
-                let text = self.plain(parent)?;
-                return Some(scalar::resolve(&text).ok()?.unwrap_or_else(|| Value::Text(text.into())));
-            }
+            _ => return self.plain(parent),
         };
         self.finish_line().map(|()| value)
     }
 
+    #[inline]
     fn starts_plain(&self) -> bool {
         match self.rest() {
+            [b'a'..=b'z' | b'A'..=b'Z', ..] => true,
             [] | [b'-' | b'.', b'-' | b'.', b'-' | b'.', ..] => false,
             [b'-', ..] => !self.at_dash(),
-            [first, ..] => first.is_ascii_alphanumeric() || !b"?:,[]{}#&*!|>'\"%@` \n".contains(first),
+            [first, ..] => !b"?:,[]{}#&*!|>'\"%@` \n".contains(first),
         }
     }
 
@@ -234,18 +286,28 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    fn plain(&mut self, parent: usize) -> Option<Cow<'a, str>> {
-        let mut text = Cow::Borrowed(self.starts_plain().then(|| self.plain_line())?);
-        while self.byte(self.at) == b'\n' {
+    fn plain(&mut self, parent: usize) -> Option<Value> {
+        let mut line = self.starts_plain().then(|| self.plain_line())?;
+        self.joined.clear();
+        loop {
+            if self.byte(self.at) != b'\n' {
+                self.finish_line()?;
+                break;
+            }
             let empty_lines = self.skip_breaks();
             if self.column() <= Some(parent) || self.byte(self.at) == b'#' {
                 self.skip_to_content();
-                return Some(text);
+                break;
             }
-            fold(text.to_mut(), empty_lines);
-            text.to_mut().push_str(self.plain_line());
+            self.joined.push_str(line);
+            fold(&mut self.joined, empty_lines);
+            line = self.plain_line();
         }
-        self.finish_line().map(|()| text)
+        if self.joined.is_empty() {
+            return resolved(line);
+        }
+        self.joined.push_str(line);
+        resolved(&self.joined)
     }
 
     fn quoted(&mut self, parent: usize) -> Option<Cow<'a, str>> {
@@ -284,13 +346,13 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    fn block_scalar(&mut self, parent: usize) -> Option<String> {
+    fn block_scalar(&mut self, parent: usize) -> Option<Value> {
         let folded = self.byte(self.at) == b'>';
         let stripped = self.byte(self.at + 1) == b'-';
         self.at += 1 + usize::from(stripped);
         (self.byte(self.at) == b'\n').then(|| self.next_line())?;
         let indent = self.column().filter(|column| *column > parent && self.byte(self.at) != b'\n')?;
-        let mut text = String::new();
+        self.joined.clear();
         let mut empty_lines = 0;
         while let Some(column) = self.column() {
             if self.byte(self.at) == b'\n' && column <= indent {
@@ -300,22 +362,27 @@ impl<'a> Cursor<'a> {
             } else if folded && column > indent {
                 return None;
             } else {
-                if !text.is_empty() {
-                    fold(&mut text, empty_lines + usize::from(!folded));
+                if !self.joined.is_empty() {
+                    fold(&mut self.joined, empty_lines + usize::from(!folded));
                 }
                 self.at = self.line_end();
                 empty_lines = 0;
-                text.push_str(&self.text[self.line_start + indent..self.at]);
+                self.joined.push_str(&self.text[self.line_start + indent..self.at]);
             }
             self.next_line();
         }
-        text.extend((!stripped).then_some('\n'));
+        self.joined.extend((!stripped).then_some('\n'));
         self.skip_to_content();
-        (self.at < self.text.len() || self.text.ends_with('\n')).then_some(text)
+        (self.at < self.text.len() || self.text.ends_with('\n')).then(|| Value::Text(self.joined.as_str().into()))
     }
+}
+
+#[inline]
+fn resolved(plain: &str) -> Option<Value> {
+    Some(scalar::resolve(plain).ok()?.unwrap_or_else(|| Value::Text(CompactString::new(plain))))
 }
 
 /// One line break reads as a space, and each further one as itself.
 fn fold(text: &mut String, empty_lines: usize) {
-    if empty_lines == 0 { text.push(' ') } else { text.extend(std::iter::repeat_n('\n', empty_lines)) }
+    if empty_lines == 0 { text.push(' ') } else { (0..empty_lines).for_each(|_| text.push('\n')) }
 }

@@ -1,5 +1,7 @@
 //! Reads and writes YAML as Kubernetes means it.
 
+#![expect(clippy::needless_bitwise_bool, reason = "a test for `scan::any_byte` must not branch")]
+
 mod block;
 mod dialect;
 mod json;
@@ -7,6 +9,7 @@ mod node;
 mod number;
 mod read;
 mod scalar;
+mod scan;
 #[cfg(test)]
 mod tests;
 mod text;

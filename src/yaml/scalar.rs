@@ -10,6 +10,7 @@ use super::number::Number;
 pub struct NotFinite;
 
 /// The value of a plain scalar, or `None` if it is text.
+#[inline]
 pub fn resolve(text: &str) -> Result<Option<Value>, NotFinite> {
     let Some(first) = text.bytes().next() else { return Ok(Some(Value::Null(Null::Blank))) };
     if !matches!(first, b'0'..=b'9' | b'+' | b'-' | b'.') {
@@ -24,6 +25,10 @@ pub fn resolve(text: &str) -> Result<Option<Value>, NotFinite> {
             _ => None,
         });
     }
+    number(text)
+}
+
+fn number(text: &str) -> Result<Option<Value>, NotFinite> {
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
     if matches!(unsigned, ".inf" | ".Inf" | ".INF") || matches!(text, ".nan" | ".NaN" | ".NAN") {
         return Err(NotFinite);
@@ -32,7 +37,7 @@ pub fn resolve(text: &str) -> Result<Option<Value>, NotFinite> {
     if !text.bytes().all(|byte| byte.is_ascii_hexdigit() || b"+-._xXoO".contains(&byte)) {
         return Ok(None);
     }
-    let digits: CompactString = text.chars().filter(|c| *c != '_' || first == b'.').collect();
+    let digits: CompactString = text.chars().filter(|c| *c != '_' || text.starts_with('.')).collect();
     let number = integer(&digits).or_else(|| float(&digits));
     Ok(number.map(|number| Value::Number(Box::new(number.spelled(text)))))
 }

@@ -2,8 +2,6 @@
 
 use std::borrow::Cow;
 
-use memchr::memmem;
-
 use crate::diagnostic::{Diagnostic, Id, Place, Pos, Result};
 
 pub const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -37,7 +35,8 @@ pub fn decode<'a>(bytes: &'a [u8], file: &Place) -> Result<Cow<'a, str>> {
     if let Some(offset) = memchr::memchr(0, bytes) {
         return Err(binary(line_at(bytes, offset)));
     }
-    if let Some(offset) = memmem::find_iter(bytes, b"<<<<<<< ").find(|&at| at == 0 || bytes[at - 1] == b'\n') {
+    let is_mark = |&at: &usize| (at == 0 || bytes[at - 1] == b'\n') && bytes[at..].starts_with(b"<<<<<<< ");
+    if let Some(offset) = memchr::memchr_iter(b'<', bytes).find(is_mark) {
         let message = format!("{} holds merge conflict marks", file.file);
         return Err(Id::MergeConflict.at(line_at(bytes, offset), message, "resolve the conflict and remove the marks"));
     }

@@ -5,7 +5,10 @@
 
 use std::fmt::Write;
 
+use memchr::{memchr, memchr_iter, memchr3_iter};
+
 use super::node::Entry;
+use super::scan::{any_byte, is_unusual};
 use super::{Node, Value};
 
 /// YAML allows an implicit key 1024 characters; some readers count bytes.
@@ -119,7 +122,10 @@ fn indent(depth: usize, out: &mut String) {
 fn literal(text: &str, depth: usize, out: &mut String) {
     let (header, body) = text.strip_suffix('\n').map_or(("|-", text), |body| ("|", body));
     out.push_str(header);
-    for line in body.split('\n') {
+    let mut start = 0;
+    for end in memchr_iter(b'\n', body.as_bytes()).chain([body.len()]) {
+        let line = &body[start..end];
+        start = end + 1;
         out.push('\n');
         if !line.is_empty() {
             indent(depth, out);
@@ -131,7 +137,9 @@ fn literal(text: &str, depth: usize, out: &mut String) {
 fn quote(text: &str, out: &mut String) {
     out.push('"');
     let mut done = 0;
-    for (at, c) in text.char_indices().filter(|(_, c)| matches!(c, '"' | '\\') || is_unprintable(*c)) {
+    let suspects = text.bytes().enumerate().filter(|(_, byte)| is_unusual(*byte) || matches!(byte, b'"' | b'\\'));
+    let characters = suspects.filter_map(|(at, _)| Some((at, text.get(at..)?.chars().next()?)));
+    for (at, c) in characters.filter(|(_, c)| matches!(c, '"' | '\\') || is_unprintable(*c)) {
         out.push_str(&text[done..at]);
         done = at + c.len_utf8();
         match c {
@@ -168,30 +176,29 @@ enum Style {
     Literal,
 }
 
+#[inline]
 fn style(text: &str) -> Style {
+    if any_byte(text.as_bytes(), |byte| is_unusual(byte) | (byte == b':') | (byte == b'#')) {
+        return style_with_care(text);
+    }
+    if text.as_bytes().last() != Some(&b' ') && starts_as_text(text) { Style::Plain } else { Style::Quoted }
+}
+
+fn style_with_care(text: &str) -> Style {
     let bytes = text.as_bytes();
-    // Most text is a key or a type's name. None of the words that mean something else is this long, or is `type`.
-    if text == "type" || ((6..24).contains(&bytes.len()) && bytes.iter().all(u8::is_ascii_alphabetic)) {
-        return Style::Plain;
+    let is_odd = any_byte(bytes, |byte| is_unusual(byte) & (byte != b'\n') & (byte != b'\t'));
+    if is_odd && text.chars().any(|c| is_unprintable(c) && !matches!(c, '\n' | '\t')) {
+        return Style::Quoted;
     }
-    // Folds without an early exit, and on bytes and not on booleans, which lets the compiler test many at once.
-    let (unusual, marks) = bytes.iter().fold((0, 0), |(unusual, marks), byte| {
-        (unusual | u8::from(!matches!(byte, b' '..=b'~')), marks | u8::from(*byte == b':') | u8::from(*byte == b'#'))
-    });
-    let unusual = unusual != 0;
-    let marks = marks != 0;
-    if unusual {
-        let odd = bytes.iter().fold(false, |odd, byte| odd | !matches!(byte, b' '..=b'~' | b'\n' | b'\t'));
-        if odd && text.chars().any(|c| is_unprintable(c) && !matches!(c, '\n' | '\t')) {
-            return Style::Quoted;
-        }
-        if text.contains('\n') {
-            return if fits_literal(text) { Style::Literal } else { Style::Quoted };
-        }
+    if memchr(b'\n', bytes).is_some() {
+        return if fits_literal(text) { Style::Literal } else { Style::Quoted };
     }
-    let breaks_plain = text.ends_with(char::is_whitespace)
-        || (unusual && text.contains('\t'))
-        || (marks && (text.ends_with(':') || text.contains(": ") || text.contains(" #")));
+    let is_syntax = |at: usize| match bytes[at] {
+        b':' => matches!(bytes.get(at + 1), None | Some(b' ')),
+        b'#' => bytes[..at].ends_with(b" "),
+        _ => true,
+    };
+    let breaks_plain = text.ends_with(char::is_whitespace) || memchr3_iter(b':', b'#', b'\t', bytes).any(is_syntax);
     if !breaks_plain && starts_as_text(text) { Style::Plain } else { Style::Quoted }
 }
 
@@ -201,21 +208,26 @@ fn fits_literal(text: &str) -> bool {
     !text.starts_with([' ', '\t', '\n'])
         && !text.ends_with([' ', '\t'])
         && !text.ends_with("\n\n")
-        && memchr::memchr_iter(b'\n', bytes).all(|at| !matches!(bytes[at - 1], b' ' | b'\t'))
+        && memchr_iter(b'\n', bytes).all(|at| !matches!(bytes[at - 1], b' ' | b'\t'))
 }
 
 /// Whether no reader could take `text` for syntax, null, a boolean, a number or a date.
+#[inline]
 fn starts_as_text(text: &str) -> bool {
-    const WORDS: [&str; 9] = ["y", "n", "on", "no", "yes", "off", "true", "null", "false"];
     match text.as_bytes() {
-        [b'a'..=b'z' | b'A'..=b'Z', ..] => text.len() > 5 || !WORDS.iter().any(|word| text.eq_ignore_ascii_case(word)),
+        [b'a'..=b'z' | b'A'..=b'Z', ..] => text.len() > 5 || text == "type" || !is_keyword(text),
         [b'/' | b'$' | b'(' | b'^', ..] => true,
         [b'-', b' ', ..] | [b'-', b'-', b'-', ..] | [b'.', b'.', b'.', ..] => false,
-        [b'0'..=b'9' | b'-' | b'.', ..] => {
-            let numeric = |byte: u8| byte.is_ascii_hexdigit() || b"xXoOpPtTzZ_+-.,: ".contains(&byte);
-            let special = [".inf", "-.inf", ".nan", "-.nan"].iter().any(|word| text.eq_ignore_ascii_case(word));
-            !special && !text.bytes().all(numeric)
-        }
+        [b'0'..=b'9' | b'-' | b'.', ..] => !may_be_number_or_date(text),
         _ => false,
     }
+}
+
+fn is_keyword(text: &str) -> bool {
+    ["y", "n", "on", "no", "yes", "off", "true", "null", "false"].iter().any(|word| text.eq_ignore_ascii_case(word))
+}
+
+fn may_be_number_or_date(text: &str) -> bool {
+    let numeric = |byte: u8| byte.is_ascii_hexdigit() || b"xXoOpPtTzZ_+-.,: ".contains(&byte);
+    text.bytes().all(numeric) || [".inf", "-.inf", ".nan", "-.nan"].iter().any(|word| text.eq_ignore_ascii_case(word))
 }
