@@ -1,6 +1,4 @@
 //! Makes objects from the embedded templates. Templates hold shape; the callers make the decisions.
-//!
-//! The templates that are used most hold no list or map as a value, which keeps them on the fast path of the reader.
 
 use std::sync::LazyLock;
 

@@ -192,11 +192,11 @@ fn the_short_cut_agrees_with_the_general_parser_or_gives_up() {
     let sample: Vec<&str> = include_str!("../../fixtures/formats/block-style.yaml").split_inclusive('\n').collect();
     let pieces = [
         " ", "  ", "\n", "\n\n", "- ", ": ", ":", "#", " #", "'", "\"", "\\", "|", ">", "-", "---", "...", "[]", "é",
-        "1", "y",
+        "1", "y", "2", ",", "[", "]", "{", "}", "u", "?",
     ];
     let mut random = fastrand::Rng::with_seed(3);
     let mut answered = 0;
-    for _ in 0..30_000 {
+    for _ in 0..50_000 {
         let start = random.usize(..sample.len());
         let mut text: Vec<char> = sample[start..(start + 8).min(sample.len())].concat().chars().collect();
         for _ in 0..random.usize(..4) {

@@ -4,11 +4,13 @@
 //! wrong or worth a warning it gives up, and the general parser starts again. Whenever it does answer, the answer
 //! must be the general parser's, positions included. A test and a fuzz target hold it to that.
 
-use std::borrow::Cow;
+mod flow;
+mod scalars;
+
 use std::sync::Arc;
 
 use compact_str::CompactString;
-use memchr::{memchr, memchr3, memchr3_iter};
+use memchr::{memchr, memchr3_iter};
 
 use super::node::{Entry, Null, sort_entries};
 use super::scan::{any_byte, leading_spaces};
@@ -204,7 +206,8 @@ impl<'a> Cursor<'a> {
         let before = (self.at, self.line_start, self.line);
         let is_block_scalar = matches!(self.byte(self.at), b'|' | b'>');
         if is_block_scalar {
-            // The general parser places one at its text, not at its header.
+            // The general parser places one at its text, not at its header. Where that is, a stated indent obscures.
+            (!self.byte(self.at + 1).is_ascii_digit()).then_some(())?;
             self.at = self.line_end();
             self.next_line();
         }
@@ -249,140 +252,4 @@ impl<'a> Cursor<'a> {
         self.at += 1;
         (self.byte(self.at - 1) == b':' && self.is_blank(self.at) && self.at - start < MAX_KEY).then(|| key.into())
     }
-
-    fn scalar(&mut self, parent: usize) -> Option<Value> {
-        let value = match self.rest() {
-            [b'|' | b'>', ..] => return self.block_scalar(parent),
-            [b'"' | b'\'', ..] => Value::Text(self.quoted(parent)?.into()),
-            [b'{', b'}', ..] | [b'[', b']', ..] => {
-                self.at += 2;
-                if self.byte(self.at - 1) == b'}' { Value::Map(Arc::default()) } else { Value::List(Arc::default()) }
-            }
-            _ => return self.plain(parent),
-        };
-        self.finish_line().map(|()| value)
-    }
-
-    #[inline]
-    fn starts_plain(&self) -> bool {
-        match self.rest() {
-            [b'a'..=b'z' | b'A'..=b'Z', ..] => true,
-            [] | [b'-' | b'.', b'-' | b'.', b'-' | b'.', ..] => false,
-            [b'-', ..] => !self.at_dash(),
-            [first, ..] => !b"?:,[]{}#&*!|>'\"%@` \n".contains(first),
-        }
-    }
-
-    /// Reads up to a key's colon, a comment or the end of the line.
-    fn plain_line(&mut self) -> &'a str {
-        let start = self.at;
-        loop {
-            self.at += memchr3(b':', b'#', b'\n', self.rest()).unwrap_or(self.rest().len());
-            match self.byte(self.at) {
-                b':' if !self.is_blank(self.at + 1) => self.at += 1,
-                b'#' if self.byte(self.at - 1) != b' ' => self.at += 1,
-                _ => return self.text[start..self.at].trim_end_matches(' '),
-            }
-        }
-    }
-
-    fn plain(&mut self, parent: usize) -> Option<Value> {
-        let mut line = self.starts_plain().then(|| self.plain_line())?;
-        self.joined.clear();
-        loop {
-            if self.byte(self.at) != b'\n' {
-                self.finish_line()?;
-                break;
-            }
-            let empty_lines = self.skip_breaks();
-            if self.column() <= Some(parent) || self.byte(self.at) == b'#' {
-                self.skip_to_content();
-                break;
-            }
-            self.joined.push_str(line);
-            fold(&mut self.joined, empty_lines);
-            line = self.plain_line();
-        }
-        if self.joined.is_empty() {
-            return resolved(line);
-        }
-        self.joined.push_str(line);
-        resolved(&self.joined)
-    }
-
-    fn quoted(&mut self, parent: usize) -> Option<Cow<'a, str>> {
-        let quote = self.byte(self.at);
-        let mut text = Cow::Borrowed("");
-        let escape = if quote == b'"' { b'\\' } else { quote };
-        self.at += 1;
-        loop {
-            let start = self.at;
-            self.at += memchr3(quote, escape, b'\n', self.rest())?;
-            let piece = &self.text[start..self.at];
-            let found = self.byte(self.at);
-            let next = self.byte(self.at + 1);
-            text += if found == b'\n' { piece.trim_end_matches(' ') } else { piece };
-            match (found, next) {
-                (b'\n', _) | (b'\\', b'\n') => {
-                    self.at += usize::from(found == b'\\');
-                    let empty_lines = self.skip_breaks();
-                    if self.column() <= Some(parent) {
-                        return None;
-                    } else if found == b'\n' || empty_lines > 0 {
-                        fold(text.to_mut(), empty_lines);
-                    }
-                    continue;
-                }
-                (b'\'', b'\'') | (b'\\', b'"' | b'\\' | b' ') => text.to_mut().push(next.into()),
-                (b'\\', b'n') => text.to_mut().push('\n'),
-                (b'\\', b't') => text.to_mut().push('\t'),
-                (b'\\', _) => return None,
-                _ => {
-                    self.at += 1;
-                    return Some(text);
-                }
-            }
-            self.at += 2;
-        }
-    }
-
-    fn block_scalar(&mut self, parent: usize) -> Option<Value> {
-        let folded = self.byte(self.at) == b'>';
-        let stripped = self.byte(self.at + 1) == b'-';
-        self.at += 1 + usize::from(stripped);
-        (self.byte(self.at) == b'\n').then(|| self.next_line())?;
-        let indent = self.column().filter(|column| *column > parent && self.byte(self.at) != b'\n')?;
-        self.joined.clear();
-        let mut empty_lines = 0;
-        while let Some(column) = self.column() {
-            if self.byte(self.at) == b'\n' && column <= indent {
-                empty_lines += 1;
-            } else if column < indent {
-                break;
-            } else if folded && column > indent {
-                return None;
-            } else {
-                if !self.joined.is_empty() {
-                    fold(&mut self.joined, empty_lines + usize::from(!folded));
-                }
-                self.at = self.line_end();
-                empty_lines = 0;
-                self.joined.push_str(&self.text[self.line_start + indent..self.at]);
-            }
-            self.next_line();
-        }
-        self.joined.extend((!stripped).then_some('\n'));
-        self.skip_to_content();
-        (self.at < self.text.len() || self.text.ends_with('\n')).then(|| Value::Text(self.joined.as_str().into()))
-    }
-}
-
-#[inline]
-fn resolved(plain: &str) -> Option<Value> {
-    Some(scalar::resolve(plain).ok()?.unwrap_or_else(|| Value::Text(CompactString::new(plain))))
-}
-
-/// One line break reads as a space, and each further one as itself.
-fn fold(text: &mut String, empty_lines: usize) {
-    if empty_lines == 0 { text.push(' ') } else { (0..empty_lines).for_each(|_| text.push('\n')) }
 }
