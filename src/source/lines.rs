@@ -5,6 +5,8 @@ use std::path::Path;
 use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::SystemTime;
 
+use memchr::{memchr_iter, memmem};
+
 use super::disk;
 use crate::diagnostic::Place;
 use crate::yaml;
@@ -23,8 +25,11 @@ pub fn remember(name: &str, bytes: &[u8]) {
 #[derive(Default)]
 pub struct Lines {
     file: String,
-    text: Vec<String>,
-    /// Whether the document that starts at a line holds a secret.
+    text: String,
+    /// Where each line starts, and each document.
+    row_starts: Vec<usize>,
+    document_starts: Vec<usize>,
+    /// Whether a document holds a secret, by its number.
     is_secret: HashMap<usize, bool>,
 }
 
@@ -33,20 +38,35 @@ impl Lines {
     pub fn at(&mut self, place: &Place) -> Option<String> {
         let index = (place.pos.line as usize).checked_sub(1)?;
         if self.file != *place.file {
-            *self = Self { file: place.file.to_string(), text: read(place).unwrap_or_default(), ..Self::default() };
+            *self = Self::new(&place.file, read(place).unwrap_or_default());
         }
-        let line = self.text.get(index)?;
-        let is_marker = |line: &String| line.starts_with("---");
-        let start = self.text[..index].iter().rposition(is_marker).map_or(0, |marker| marker + 1);
-        let mut document = self.text[start..].iter().take_while(|line| !is_marker(line));
-        let is_secret = *self.is_secret.entry(start).or_insert_with(|| document.any(|line| marks_a_secret(line)));
-        let before = index.checked_sub(1).map_or("", |before| &self.text[before]);
+        let is_secret = self.is_secret(*self.row_starts.get(index)?);
+        let line = self.line(index)?;
+        let before = index.checked_sub(1).and_then(|before| self.line(before)).unwrap_or_default();
         let is_value_of_password = before.contains("name") && has_password(before);
-        (!is_secret && !has_password(line) && !is_value_of_password).then(|| line.clone())
+        (!is_secret && !has_password(line) && !is_value_of_password).then(|| line.into())
+    }
+
+    fn new(file: &str, text: String) -> Self {
+        let lines: Vec<usize> = [0].into_iter().chain(memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1)).collect();
+        let documents = lines.iter().copied().filter(|at| *at == 0 || text[*at..].starts_with("---")).collect();
+        Self { file: file.into(), text, row_starts: lines, document_starts: documents, is_secret: HashMap::new() }
+    }
+
+    fn line(&self, index: usize) -> Option<&str> {
+        self.text[*self.row_starts.get(index)?..].lines().next()
+    }
+
+    /// Of the document around this offset.
+    fn is_secret(&mut self, offset: usize) -> bool {
+        let next = self.document_starts.partition_point(|start| *start <= offset);
+        let document =
+            &self.text[self.document_starts[next - 1]..*self.document_starts.get(next).unwrap_or(&self.text.len())];
+        *self.is_secret.entry(next).or_insert_with(|| holds_a_secret(document))
     }
 }
 
-fn read(place: &Place) -> Option<Vec<String>> {
+fn read(place: &Place) -> Option<String> {
     let path = Path::new(&*place.file);
     let on_disk = || {
         let is_as_read =
@@ -55,15 +75,17 @@ fn read(place: &Place) -> Option<Vec<String>> {
     };
     let remembered = STREAMS.lock().unwrap_or_else(PoisonError::into_inner).get(&*place.file).cloned();
     let bytes = remembered.or_else(on_disk)?;
-    Some(yaml::decode(&bytes, place).ok()?.lines().map(String::from).collect())
+    Some(yaml::decode(&bytes, place).ok()?.into_owned())
 }
 
-fn marks_a_secret(line: &str) -> bool {
-    let is_kind = || {
+fn holds_a_secret(document: &str) -> bool {
+    let is_kind = |line: &str| {
         let bare = line.replace([' ', '"', '\''], "");
         bare.split(['{', ',', '}', '#']).any(|entry| entry.trim_start_matches('-') == "kind:Secret")
     };
-    line.contains("PRIVATE KEY") || (line.contains("Secret") && is_kind())
+    let has = |text: &str, words: &str| memmem::find(text.as_bytes(), words.as_bytes()).is_some();
+    has(document, "PRIVATE KEY")
+        || (has(document, "Secret") && document.lines().any(|line| line.contains("Secret") && is_kind(line)))
 }
 
 fn has_password(line: &str) -> bool {
