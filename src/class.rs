@@ -73,6 +73,7 @@ classes! {
         Webhook = "webhook", Medium, "Webhooks";
         CrdAdded = "crd-added", Low, "CRDs added";
         CrdStatus = "crd-status", Low, "Changes under .status";
+        Routine = "routine", Low, "Routine changes";
     }
 }
 

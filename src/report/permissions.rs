@@ -69,8 +69,7 @@ fn folded(findings: &[&Finding]) -> Vec<String> {
     for finding in findings {
         match &finding.permission {
             Some(grant) => {
-                let only_reads = grant.verbs.iter().all(|verb| matches!(verb.as_str(), "get" | "list" | "watch"));
-                targets.entry((&grant.namespaces, only_reads, &grant.verbs)).or_default().push(&grant.target);
+                targets.entry((&grant.namespaces, grant.only_reads(), &grant.verbs)).or_default().push(&grant.target);
             }
             None => lines.push(finding.detail.clone()),
         }

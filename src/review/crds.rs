@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Change, Class, Finding, Harm, Side, Subject};
+use super::{Change, Class, Finding, Harm, Side, Subject, restated};
 use crate::diagnostic::listed;
 use crate::yaml::Node;
 
@@ -173,7 +173,11 @@ impl Comparison<'_> {
         let shown = |node: &Node| if node.is_null() { "none".into() } else { node.to_string() };
         let moved = |key: &str| format!("{path}: {key} {} -> {}", shown(&old[key]), shown(&new[key]));
         if old["default"] != new["default"] {
-            self.breaks(Harm::Medium, Change::ChangesDefault, moved("default"));
+            let mut finding = self.finding(Harm::Medium, Change::ChangesDefault, moved("default"));
+            if restated::means_the_same(path, &old["default"], &new["default"]) {
+                finding = finding.routine("the field means the same with or without it");
+            }
+            self.findings.push(finding);
         }
         if !new["enum"].is_empty() {
             let allowed: HashSet<String> = new["enum"].items().iter().map(Node::to_string).collect();

@@ -57,6 +57,12 @@ pub struct Grant {
     pub api: Option<(String, String)>,
 }
 
+impl Grant {
+    pub fn only_reads(&self) -> bool {
+        self.verbs.iter().all(|verb| matches!(verb.as_str(), "get" | "list" | "watch"))
+    }
+}
+
 impl Finding {
     pub fn new(class: Class, subject: Subject, change: Change, detail: impl Into<String>) -> Self {
         Self {
@@ -89,6 +95,10 @@ impl Finding {
 
     pub fn because(self, why: &'static str) -> Self {
         Self { why, ..self }
+    }
+
+    pub fn routine(self, why: &'static str) -> Self {
+        Self { class: Class::Routine, harm: Harm::Low, why, ..self }
     }
 
     pub fn ranked(self, harm: Harm) -> Self {

@@ -14,10 +14,13 @@ mod immutable;
 mod inventory;
 mod moves;
 mod operands;
+mod own_apis;
 mod owners;
 mod permissions;
 mod removed;
+mod restated;
 mod role_changes;
+mod routine;
 mod side;
 mod standing;
 mod subject;
@@ -87,6 +90,7 @@ fn find(reviewers: &[Reviewer], old: &Side, new: &Side) -> Vec<Finding> {
 fn judge(reviewers: &[Reviewer], old: &Side, new: &Side, context: Option<Context>) -> Vec<Finding> {
     let mut findings = find(reviewers, old, new);
     owners::assign(old, new, &mut findings);
+    routine::demote(new, &mut findings);
     moves::assign(&mut findings, [old, new], context, |old, new| find(reviewers, old, new));
     accept::mark(&mut findings, context.map_or(&[], |context| &context.config.accepted));
     findings.sort();

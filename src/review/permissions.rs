@@ -9,6 +9,7 @@ use super::{Change, Class, Finding, Harm, Side, Subject, workloads};
 use crate::k8s::rbac::{self, Access, USER_ROLES};
 use crate::k8s::{Object, pod};
 use crate::layout::Folder;
+use crate::render;
 
 pub fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
     let before = Access::new(old.rendered.objects());
@@ -16,6 +17,8 @@ pub fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
     let mut operators = operator_accounts(old);
     operators.extend(operator_accounts(new));
     let former_names = renamed_accounts(old, new, &before, &after);
+    let strays = stray_accounts(old);
+    let no_groups = OwnGroups::new();
     let mut comparer = Comparer::default();
     for subject in before.subjects().chain(after.subjects()).collect::<BTreeSet<_>>() {
         if former_names.values().any(|former| *former == subject) {
@@ -26,7 +29,8 @@ pub fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
         let gained = comparer.beyond(&after.direct(subject), &before.effective(former, &[]));
         let lost = comparer.beyond(&before.direct(former), &after.effective(subject, &[]));
         findings.extend(grants::gains(&Subject::grantee(subject), holder, &gained));
-        findings.extend(grants::losses(&Subject::grantee(subject), holder, &lost));
+        let loser = if strays.contains(&former) { Holder::Operator(&no_groups) } else { holder };
+        findings.extend(grants::losses(&Subject::grantee(subject), loser, &lost));
     }
     for (workload, former, now) in moved_workloads(old, new).filter(|(_, _, now)| !former_names.contains_key(now)) {
         let holder = operators.get(&now).map_or(Holder::User, Holder::Operator);
@@ -74,6 +78,31 @@ fn operator_accounts<'a>(side: &Side<'a>) -> BTreeMap<rbac::Subject<'a>, OwnGrou
         }
     }
     accounts
+}
+
+/// Bundles bind their own account in the namespace that their authors had in mind. Nobody is behind such a subject,
+/// unless something else in the directory makes or binds it too.
+fn stray_accounts<'a>(side: &Side<'a>) -> BTreeSet<rbac::Subject<'a>> {
+    let of_operators = side.rendered.folders.iter().filter(|(folder, _)| !folder.is_users());
+    let all_names = account_names(of_operators.flat_map(|(_, objects)| objects));
+    let mut strays = BTreeSet::new();
+    let mut meant: BTreeSet<_> = side.rendered.objects().filter_map(account_of).collect();
+    for (folder, objects) in &side.rendered.folders {
+        let own_names = account_names(objects.iter());
+        let names = if *folder == Folder::Shared { &all_names } else { &own_names };
+        for binding in objects {
+            let is_shipped = !folder.is_users() && !render::is_generated(binding);
+            for subject in rbac::Subject::of_binding(binding) {
+                let has_own_name = matches!(subject, rbac::Subject::Account { name, .. } if names.contains(name));
+                if is_shipped && has_own_name { &mut strays } else { &mut meant }.insert(subject);
+            }
+        }
+    }
+    &strays - &meant
+}
+
+fn account_names<'a>(objects: impl Iterator<Item = &'a Object>) -> BTreeSet<&'a str> {
+    objects.filter_map(pod::account_of).collect()
 }
 
 /// Each workload that runs as another account than before, with the old account and the new.

@@ -13,30 +13,72 @@ use crate::yaml::Node;
 pub struct Pair<'a> {
     pub old: Option<&'a Object>,
     pub new: Option<&'a Object>,
+    /// Whether its two names differ by nothing but the bundle's version.
+    pub is_named_after_version: bool,
+}
+
+impl<'a> Pair<'a> {
+    fn new(old: Option<&'a Object>, new: Option<&'a Object>) -> Self {
+        Self { old, new, is_named_after_version: false }
+    }
 }
 
 pub fn pairs<'a>(old: &Side<'a>, new: &Side<'a>) -> Vec<Pair<'a>> {
     let is_workload = |object: &&Object| pod::template(object).is_some();
     let changed = old.changed(new).filter(|(_, object, _)| is_workload(object));
-    let mut pairs: Vec<_> = changed.map(|(_, old, new)| Pair { old: Some(old), new: Some(new) }).collect();
+    let mut pairs: Vec<_> = changed.map(|(_, old, new)| Pair::new(Some(old), Some(new))).collect();
     let only_in = |folder: &Folder, own: &Side<'a>, other: &Side| -> Vec<&'a Object> {
         let workloads = own.rendered.in_folder(folder).iter().filter(is_workload);
         workloads.filter(|object| !other.objects.contains_key(&object.identity())).collect()
     };
     for folder in old.rendered.folders.keys().chain(new.rendered.folders.keys()).collect::<BTreeSet<_>>() {
         let mut gone = only_in(folder, old, new);
-        let added = only_in(folder, new, old);
-        let is_only_one = gone.len() == 1 && added.len() == 1;
-        for after in added {
-            let is_same = |before: &&Object| {
-                let is_alike = before.kind() == after.kind() && before.namespace() == after.namespace();
-                is_alike && !folder.is_users() && (is_only_one || repositories(before) == repositories(after))
+        let mut added = only_in(folder, new, old);
+        if !folder.is_users() {
+            let version = |side: &Side<'a>| {
+                let installed = folder.operator_name().and_then(|name| side.rendered.inventory.operator(name));
+                installed.map_or("", |installed| installed.version.as_str())
             };
-            pairs.push(Pair { old: gone.iter().position(is_same).map(|index| gone.remove(index)), new: Some(after) });
+            pairs.extend(renames(&mut gone, &mut added, [version(old), version(new)]));
         }
-        pairs.extend(gone.into_iter().map(|before| Pair { old: Some(before), new: None }));
+        pairs.extend(added.into_iter().map(|after| Pair::new(None, Some(after))));
+        pairs.extend(gone.into_iter().map(|before| Pair::new(Some(before), None)));
     }
     pairs
+}
+
+/// Takes out the workloads of one folder that only have another name.
+fn renames<'a>(gone: &mut Vec<&'a Object>, added: &mut Vec<&'a Object>, versions: [&str; 2]) -> Vec<Pair<'a>> {
+    let is_only_one = gone.len() == 1 && added.len() == 1;
+    let mut pairs = Vec::new();
+    for is_named_after_version in [true, false] {
+        added.retain(|after| {
+            let is_same = |before: &&Object| {
+                let is_related = if is_named_after_version {
+                    differ_by_version([before.name(), after.name()], versions)
+                } else {
+                    is_only_one || repositories(before) == repositories(after)
+                };
+                is_related && before.kind() == after.kind() && before.namespace() == after.namespace()
+            };
+            let old = gone.iter().position(is_same).map(|index| gone.remove(index));
+            pairs.extend(old.map(|_| Pair { old, new: Some(*after), is_named_after_version }));
+            old.is_none()
+        });
+    }
+    pairs
+}
+
+fn differ_by_version([old, new]: [&str; 2], [was, is]: [&str; 2]) -> bool {
+    let mut spelled = spellings(was).zip(spellings(is));
+    spelled.any(|(was, is)| !was.is_empty() && old.contains(&was) && old.replace(&was, &is) == new)
+}
+
+/// How a name can hold a version: whole, without its suffix, or without its patch level, with dots or with dashes.
+fn spellings(version: &str) -> impl Iterator<Item = String> {
+    let release = version.split(['-', '+']).next().unwrap_or(version);
+    let minor = release.rsplit_once('.').map_or(release, |(minor, _)| minor);
+    [version, release, minor].into_iter().flat_map(|text| [text.replace('+', "-"), text.replace(['.', '+'], "-")])
 }
 
 fn repositories(workload: &Object) -> BTreeSet<&str> {
@@ -52,9 +94,8 @@ pub fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
         let after = pair.new.and_then(pod::template).unwrap_or(&no_pod);
         if let Some(former) = pair.old.map(Object::identity).filter(|former| *former != subject) {
             let why = "the old one runs beside it until a sync prunes it";
-            findings.push(
-                Finding::new(Class::Renamed, Subject::Object(former), Change::IsRenamed, &*subject.name).because(why),
-            );
+            let renamed = Finding::new(Class::Renamed, Subject::Object(former), Change::IsRenamed, &*subject.name);
+            findings.push(if pair.is_named_after_version { renamed.routine(why) } else { renamed.because(why) });
         }
         let subject = Subject::Object(subject);
         findings.extend(gained_privileges(&subject, before, after));

@@ -46,6 +46,7 @@ mod resolver;
 mod review;
 mod safe_defaults;
 mod sync;
+mod routine;
 mod tighten;
 mod webhooks;
 mod workloads;
