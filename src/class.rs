@@ -60,6 +60,7 @@ classes! {
         OrphanedConversion = "orphaned-conversion", Critical, "Orphaned conversions";
         ImmutableField = "immutable-field", Critical, "Immutable fields changed";
         FluxUnits = "flux-units", Critical, "Flux units";
+        Prerequisite = "prerequisite", Critical, "New prerequisites";
         OperatorRemoved = "operator-removed", Critical, "Operators removed";
         Renamed = "renamed", High, "Renamed";
         PermissionAdded = "permission-added", Medium, "Permissions added";

@@ -7,10 +7,7 @@ use crate::bundle::Endpoint;
 use crate::config::Certificates;
 use crate::diagnostic::{Diagnostics, Id};
 use crate::install::Install;
-use crate::k8s::{Object, pod};
-
-const SERVING_SECRET: [&str; 2] =
-    ["service.beta.openshift.io/serving-cert-secret-name", "service.alpha.openshift.io/serving-cert-secret-name"];
+use crate::k8s::{Object, pod, references};
 
 fn is_certificate(object: &Object) -> bool {
     object.is("cert-manager.io", "Certificate")
@@ -18,12 +15,7 @@ fn is_certificate(object: &Object) -> bool {
 
 /// The Secret that this object is, or has made.
 fn secret_of(object: &Object) -> Option<&str> {
-    match object {
-        _ if object.is("", "Secret") => Some(object.name()),
-        _ if object.is("", "Service") => SERVING_SECRET.iter().find_map(|key| object.annotations()[*key].text()),
-        _ if is_certificate(object) => object.spec()["secretName"].text(),
-        _ => None,
-    }
+    references::made_by(object)?.secret()
 }
 
 pub fn check(cluster: &RenderedCluster, install: &Install, found: &mut Diagnostics) {
@@ -41,7 +33,7 @@ pub fn check(cluster: &RenderedCluster, install: &Install, found: &mut Diagnosti
     let is_left_to_user =
         |secret: &str| shipped.iter().any(|object| object.is("", "Secret") && object.name() == secret);
     for object in cluster.objects_of(install) {
-        let of_pod = pod::template(object).into_iter().flat_map(pod::required_secrets);
+        let of_pod = pod::template(object).into_iter().flat_map(references::required_secrets);
         let needed: BTreeSet<&str> = of_pod.chain(object.spec()["ca"]["secretName"].text()).collect();
         for secret in needed.intersection(&expected).filter(|secret| !is_left_to_user(secret) && !is_made(secret)) {
             let message = format!(

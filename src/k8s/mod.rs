@@ -15,6 +15,7 @@ pub mod pod;
 pub mod privileges;
 pub mod quantity;
 pub mod rbac;
+pub mod references;
 pub mod schema;
 pub mod selector;
 mod snapshot;

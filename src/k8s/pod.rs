@@ -96,17 +96,3 @@ pub fn follow_references(variables: &mut Vec<Node>, position: usize) {
     }
     variables.splice(position..=last, staying.into_iter().chain(moving));
 }
-
-/// The Secrets without which the pod does not start.
-pub fn required_secrets(template: &Node) -> impl Iterator<Item = &str> {
-    let volumes = template["spec"]["volumes"].items().iter();
-    let projected = volumes.clone().flat_map(|volume| volume["projected"]["sources"].items());
-    let variables = containers(template).flat_map(|container| container["env"].items());
-    let sources = containers(template).flat_map(|container| container["envFrom"].items());
-    let references = volumes.chain(projected).map(|volume| &volume["secret"]);
-    let references = references.chain(variables.map(|variable| &variable["valueFrom"]["secretKeyRef"]));
-    let references = references.chain(sources.map(|source| &source["secretRef"]));
-    references
-        .filter(|reference| !reference["optional"].is_true())
-        .filter_map(|reference| reference["secretName"].text().or(reference["name"].text()))
-}

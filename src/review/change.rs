@@ -32,7 +32,10 @@ changes! {
     IsInstalled = "is installed",
     IsUninstalled = "is uninstalled",
     Moves = "moves",
+    NeedsApi = "newly needs the API",
     ChangesWatch = "changes what it watches:",
+    // Of a workload.
+    Needs = "newly needs",
     // Of what someone may do.
     Admits = "admits",
     Gains = "gains",

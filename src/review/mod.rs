@@ -17,6 +17,7 @@ mod operands;
 mod own_apis;
 mod owners;
 mod permissions;
+mod prerequisites;
 mod removed;
 mod restated;
 mod role_changes;
@@ -72,6 +73,7 @@ const REVIEWERS: &[Reviewer] = &[
     conversions::review,
     immutable::review,
     removed::review,
+    prerequisites::review,
     inventory::operators,
     inventory::watches,
     inventory::units,
@@ -113,7 +115,7 @@ impl Review {
         let mut old = old.clone();
         old.follow_namespaces(new);
         let old = Side::new(&old);
-        let new = Side::new(new);
+        let new = Side { config: context.map(|context| context.config), ..Side::new(new) };
         let mut review = Self { findings: judge(REVIEWERS, &old, &new, context), ..Self::default() };
         let changed = old.changed(&new).map(|(identity, object, _)| (identity, object));
         for (identity, _) in old.only(&new).chain(new.only(&old)).chain(changed) {

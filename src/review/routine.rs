@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::own_apis::OwnApis;
 use super::{Change, Class, Finding, Grant, Side, Subject, permissions};
 use crate::k8s::rbac::{self, Target};
-use crate::k8s::{Object, pod};
+use crate::k8s::{Object, pod, references};
 use crate::render;
 
 /// Moves each such gain of an operator's own account to [`Class::Routine`].
@@ -47,7 +47,7 @@ fn accounts<'a>(side: &Side<'a>, operator: &str) -> HashMap<rbac::Subject<'a>, C
     let mut accounts: HashMap<_, Certificates> = HashMap::default();
     for object in side.objects_of(operator) {
         let Some(account) = permissions::account_of(object) else { continue };
-        let mounted = pod::template(object).into_iter().flat_map(pod::required_secrets).filter(is_certificate);
+        let mounted = pod::template(object).into_iter().flat_map(references::required_secrets).filter(is_certificate);
         accounts.entry(account).or_default().extend(mounted.map(|secret| (object.namespace(), secret)));
     }
     accounts

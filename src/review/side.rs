@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::config::Config;
 use crate::k8s::{Identity, Object};
 use crate::layout::Folder;
 use crate::render::Rendered;
@@ -9,11 +10,14 @@ use crate::render::Rendered;
 pub struct Side<'a> {
     pub rendered: &'a Rendered,
     pub objects: BTreeMap<Identity, &'a Object>,
+    /// What it was rendered from, where that is known.
+    pub config: Option<&'a Config>,
 }
 
 impl<'a> Side<'a> {
     pub fn new(rendered: &'a Rendered) -> Self {
-        Self { rendered, objects: rendered.objects().map(|object| (object.identity(), object)).collect() }
+        let objects = rendered.objects().map(|object| (object.identity(), object)).collect();
+        Self { rendered, objects, config: None }
     }
 
     /// The objects that are on both sides and differ, this side's first.

@@ -8,7 +8,7 @@ use super::needs::Needs;
 use super::part::{CERT_MANAGER, Part, is_custom};
 use crate::config::{Certificates, Config};
 use crate::diagnostic::{Diagnostics, Id};
-use crate::k8s::{Object, SYNC_OPTIONS, SYNC_WAVE, pod, rbac};
+use crate::k8s::{Object, SYNC_OPTIONS, SYNC_WAVE, pod, rbac, references};
 use crate::layout::Folder;
 use crate::render::Rendered;
 use crate::resolve::Resolved;
@@ -149,7 +149,7 @@ impl Start {
             let volumes = template["spec"]["volumes"].items().iter();
             let mounted = volumes.filter_map(|volume| volume["persistentVolumeClaim"]["claimName"].text());
             claims.extend(mounted.map(|claim| (namespace.to_owned(), claim.to_owned())));
-            secrets.extend(pod::required_secrets(template).map(|secret| (namespace, secret)));
+            secrets.extend(references::required_secrets(template).map(|secret| (namespace, secret)));
         }
         let input = rendered.in_folder(&Folder::Resources);
         let makes_their_secret = |object: &Object| {

@@ -35,6 +35,7 @@ mod output;
 mod overlays;
 mod plugin;
 mod pods;
+mod prerequisites;
 mod promotion;
 mod questions;
 mod rbac;
