@@ -51,6 +51,7 @@ classes! {
     true => {
         OperandBroken = "operand-broken", Critical, "Your objects that break";
         Escalation = "escalation", High, "Escalations";
+        WebhookReach = "webhook-reach", High, "Webhooks on others' resources";
         WatchScope = "watch-scope", Critical, "Watched namespaces";
         UserAccessLost = "user-access-lost", Medium, "User access lost";
         ObjectRemoved = "object-removed", Critical, "Objects removed";

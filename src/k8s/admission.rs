@@ -108,7 +108,7 @@ fn covers(webhook: &Node, rule: &Node, request: &Request) -> bool {
 }
 
 /// `*` is every resource but no subresource, and `pods/*` is pods with all of theirs.
-fn names_resource(listed: &str, resource: &str) -> bool {
+pub fn names_resource(listed: &str, resource: &str) -> bool {
     let [listed, wanted] = [listed, resource].map(|text| text.split_once('/').unwrap_or((text, "")));
     (listed.0 == "*" || listed.0 == wanted.0) && (listed.1 == "*" || listed.1 == wanted.1)
 }

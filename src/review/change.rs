@@ -34,6 +34,8 @@ changes! {
     Moves = "moves",
     NeedsApi = "newly needs the API",
     ChangesWatch = "changes what it watches:",
+    // Of a webhook.
+    Reaches = "newly reaches",
     // Of a workload.
     Needs = "newly needs",
     // Of what someone may do.

@@ -18,6 +18,7 @@ mod own_apis;
 mod owners;
 mod permissions;
 mod prerequisites;
+mod reach;
 mod removed;
 mod restated;
 mod role_changes;
@@ -78,6 +79,7 @@ const REVIEWERS: &[Reviewer] = &[
     inventory::watches,
     inventory::units,
     hooks::review,
+    reach::review,
 ];
 
 fn find(reviewers: &[Reviewer], old: &Side, new: &Side) -> Vec<Finding> {

@@ -1,5 +1,6 @@
 //! Ways to more power that no role of the operator's shows.
 
+use crate::diff::check;
 use crate::support::*;
 
 fn gate(old: &Bundle, new: &Bundle) -> Run {
@@ -100,4 +101,39 @@ fn patterns_know_only_ascii_as_in_go() {
     };
     check("caf\u{e9}").warns("invalid-operand");
     check("ca-fe").ok().never_says("invalid-operand");
+}
+
+#[test]
+fn a_webhook_that_newly_has_a_say_over_others_resources() {
+    let on = |words: &str, settings: Value| {
+        let rule = rule(words);
+        let rules = json!([{
+            "apiGroups": rule["apiGroups"], "apiVersions": ["v1"], "resources": rule["resources"], "operations": rule["verbs"],
+        }]);
+        Bundle::app().owns("Widget").webhook(merged(json!({"rules": rules}), settings))
+    };
+    let open = || json!({"failurePolicy": "Ignore"});
+    let mutating = || merged(open(), json!({"type": "MutatingAdmissionWebhook"}));
+    let hits = [
+        on("CREATE pods", mutating()),
+        on("CREATE pods", json!({})),
+        on("CREATE secrets", open()),
+        on("CREATE gadgets.example.test", json!({})),
+    ];
+    let misses = [
+        on("CREATE pods", open()),
+        on("* widgets,widgets/status.example.test", mutating()),
+        on("CREATE *.example.test", json!({})),
+    ];
+    check("webhook-reach", &on("CREATE widgets.example.test", json!({})), &hits, &misses);
+    check("webhook-reach", &misses[0], &hits[..2], &[]);
+
+    let selecting = |labels: Value| merged(mutating(), json!({"objectSelector": {"matchLabels": labels}}));
+    let asked = || selecting(json!({"inject": "yes"}));
+    let wider = [on("CREATE pods", mutating()), on("CREATE,UPDATE pods", asked())];
+    let no_wider = [
+        on("CREATE pods", selecting(json!({"inject": "yes", "tier": "web"}))),
+        on("CREATE pods", merged(asked(), json!({"generateName": "renamed.example.test"}))),
+    ];
+    check("webhook-reach", &on("CREATE pods", asked()), &wider, &no_wider);
 }

@@ -1,0 +1,135 @@
+//! Admission webhooks that newly have a say over resources which their operator does not ship.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::HashMap;
+
+use super::own_apis::OwnApis;
+use super::{Change, Class, Finding, Hook, Side, Subject, hooks};
+use crate::diagnostic::listed;
+use crate::k8s::{Identity, admission, selector};
+use crate::yaml::Node;
+
+/// What a webhook can do to a write. The worst comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Power {
+    SeesSecrets,
+    Mutates,
+    Blocks,
+}
+
+impl Power {
+    fn why(self) -> &'static str {
+        match self {
+            Self::SeesSecrets => "it sees the content of Secrets",
+            Self::Mutates => "it can change them",
+            Self::Blocks => "it fails closed, so they are refused while it is down",
+        }
+    }
+}
+
+/// One sort of write that a webhook's rules name. Each part may be a wildcard.
+#[derive(Clone, Copy)]
+struct Write<'a> {
+    group: &'a str,
+    resource: &'a str,
+    operation: &'a str,
+}
+
+struct Webhook<'a> {
+    hook: Hook,
+    settings: &'a Node,
+    operator: Option<&'a str>,
+}
+
+pub fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
+    let before = webhooks(old);
+    let mut by_operator: HashMap<&str, Vec<&Webhook>> = HashMap::default();
+    for (operator, webhook) in before.iter().filter_map(|webhook| Some((webhook.operator?, webhook))) {
+        by_operator.entry(operator).or_default().push(webhook);
+    }
+    let by_name: HashMap<_, _> = before.iter().map(|webhook| (webhook.name(), webhook)).collect();
+    let apis = OwnApis::by_operator(new);
+    for webhook in &webhooks(new) {
+        // Either the webhook or its operator may have a new name.
+        let of_operator = webhook.operator.and_then(|name| by_operator.get(name)).into_iter().flatten();
+        let former: Vec<&Webhook> = by_name.get(&webhook.name()).into_iter().chain(of_operator).copied().collect();
+        let own = webhook.operator.and_then(|name| apis.get(name));
+        let mut reached: BTreeMap<Power, BTreeSet<String>> = BTreeMap::new();
+        for write in webhook.writes().filter(|write| !own.is_some_and(|own| write.is_on(own))) {
+            let is_new = |power: &Power| !former.iter().any(|former| former.has(*power, write, webhook));
+            if let Some(power) = webhook.powers(write).find(is_new) {
+                reached.entry(power).or_default().insert(write.target());
+            }
+        }
+        for (power, targets) in reached {
+            let subject = Subject::Hook(webhook.hook.clone());
+            let finding = Finding::new(Class::WebhookReach, subject, Change::Reaches, listed(targets));
+            findings.push(Finding { operator: webhook.operator.map(String::from), ..finding.because(power.why()) });
+        }
+    }
+}
+
+fn webhooks<'a>(side: &Side<'a>) -> Vec<Webhook<'a>> {
+    let mut operators: HashMap<Identity, &str> = HashMap::default();
+    for operator in side.operators() {
+        let configurations = side.objects_of(operator).filter(|object| admission::is_configuration(object));
+        operators.extend(configurations.map(|object| (object.identity(), operator)));
+    }
+    let mut all = Vec::new();
+    for (identity, object) in side.objects.iter().filter(|(_, object)| admission::is_configuration(object)) {
+        let operator = operators.get(identity).copied();
+        all.extend(hooks::of(object).into_iter().map(|(hook, settings)| Webhook { hook, settings, operator }));
+    }
+    all
+}
+
+impl<'a> Webhook<'a> {
+    /// With the namespace that serves it.
+    fn name(&self) -> (&Hook, &'a str) {
+        (&self.hook, self.settings["clientConfig"]["service"]["namespace"].str())
+    }
+
+    fn writes(&self) -> impl Iterator<Item = Write<'a>> + use<'a> {
+        self.settings["rules"].items().iter().flat_map(|rule| {
+            rule["apiGroups"].strings().flat_map(move |group| {
+                rule["resources"].strings().flat_map(move |resource| {
+                    rule["operations"].strings().map(move |operation| Write { group, resource, operation })
+                })
+            })
+        })
+    }
+
+    fn powers(&self, write: Write) -> impl Iterator<Item = Power> + use<> {
+        let powers = [
+            (Power::SeesSecrets, write.includes(Write { group: "", resource: "secrets", ..write })),
+            (Power::Mutates, matches!(self.hook, Hook::Mutating(_))),
+            (Power::Blocks, admission::fails_closed(self.settings)),
+        ];
+        powers.into_iter().filter_map(|(power, has)| has.then_some(power))
+    }
+
+    /// Whether it has this power over every object for which `other` gets this write.
+    fn has(&self, power: Power, write: Write, other: &Self) -> bool {
+        let selects_as_much = |key: &str| selector::includes(&self.settings[key], &other.settings[key]);
+        self.powers(write).any(|own| own == power)
+            && self.writes().any(|own| own.includes(write))
+            && ["namespaceSelector", "objectSelector"].into_iter().all(selects_as_much)
+    }
+}
+
+impl Write<'_> {
+    fn includes(self, other: Write) -> bool {
+        ["*", other.group].contains(&self.group)
+            && ["*", other.operation].contains(&self.operation)
+            && admission::names_resource(self.resource, other.resource)
+    }
+
+    fn is_on(self, own: &OwnApis) -> bool {
+        own.has(self.group, self.resource) || (self.resource.starts_with('*') && own.fills(self.group))
+    }
+
+    fn target(self) -> String {
+        if self.group.is_empty() { self.resource.into() } else { format!("{}.{}", self.resource, self.group) }
+    }
+}
