@@ -67,6 +67,8 @@ classes! {
         PermissionAdded = "permission-added", Medium, "Permissions added";
     }
     false => {
+        OperandUnchecked = "operand-unchecked", Medium, "Your objects that were not checked";
+        DeprecatedVersion = "deprecated-version", Medium, "Deprecated versions";
         PermissionRemoved = "permission-removed", Low, "Permissions removed";
         UserAccessGained = "user-access-gained", Low, "User access gained";
         OperatorAdded = "operator-added", Medium, "Operators added";

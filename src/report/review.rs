@@ -83,6 +83,7 @@ pub fn json(review: &Review) -> String {
         "counts": review.by_class().map(|group| (group[0].class, group.len())).collect::<BTreeMap<_, _>>(),
         "findings": review.findings,
         "objectsChanged": objects_changed(review),
+        "objectsChecked": review.operands,
     });
     if !review.clusters.is_empty() {
         document["clusters"] = json!(review.clusters);

@@ -48,11 +48,14 @@ changes! {
     Sets = "sets",
     // Of one of the user's objects.
     DoesNotFit = "does not fit the new CRD:",
+    IsUnchecked = "may not fit the new CRD:",
+    UsesDeprecated = "is written in the deprecated version",
     LosesCrd = "loses its CRD",
     // Of a CRD.
     ChangesKind = "changes kind",
     ChangesScope = "changes scope",
     ChangesStorage = "changes its storage version",
+    Deprecates = "deprecates the version",
     RemovesServedVersion = "removes the served version",
     RemovesStoredVersion = "removes the stored version",
     RemovesUnservedVersion = "removes the unserved version",

@@ -17,7 +17,7 @@ pub struct Finding {
     pub why: &'static str,
     /// Users have committed this text in `accept` entries: it must not change.
     pub detail: String,
-    /// The operator whose objects it is about. One about the user's own input has none.
+    /// The operator whose objects or API it is about. Any other about the user's own input has none.
     pub operator: Option<String>,
     /// The move of that operator, if this finding comes with it and from no edit of the config.
     #[serde(skip)]

@@ -5,6 +5,7 @@ mod admission;
 mod change;
 mod conversions;
 mod crds;
+mod deprecations;
 mod escalation;
 mod finding;
 mod grants;
@@ -34,6 +35,7 @@ pub use accept::lines as accept_lines;
 pub use change::Change;
 pub use finding::{Finding, Grant, Step};
 pub use holdings::{Holdings, holdings};
+pub use operands::Tally;
 pub use removed::{Departure, departures, holds_data};
 use side::Side;
 pub use standing::{Standing, Truth};
@@ -59,6 +61,8 @@ pub struct Review {
     pub findings: Vec<Finding>,
     /// How many objects other than RBAC are added, removed or changed in any way, by kind.
     pub objects_changed: BTreeMap<String, usize>,
+    /// How the user's objects fare with each CRD that changes, by its name.
+    pub operands: BTreeMap<String, Tally>,
     /// In a review of several clusters, their names.
     pub clusters: Vec<String>,
 }
@@ -66,12 +70,12 @@ pub struct Review {
 type Reviewer = fn(&Side, &Side, &mut Vec<Finding>);
 
 const REVIEWERS: &[Reviewer] = &[
-    operands::review,
     permissions::review,
     workloads::review,
     admission::review,
     crds::review,
     conversions::review,
+    deprecations::review,
     immutable::review,
     removed::review,
     prerequisites::review,
@@ -90,9 +94,9 @@ fn find(reviewers: &[Reviewer], old: &Side, new: &Side) -> Vec<Finding> {
     findings
 }
 
-/// What these reviewers find, in order, each with its operator, its cause and whether it is accepted.
-fn judge(reviewers: &[Reviewer], old: &Side, new: &Side, context: Option<Context>) -> Vec<Finding> {
-    let mut findings = find(reviewers, old, new);
+/// `findings` and what these reviewers find, in order, each with its operator, its cause and whether it is accepted.
+fn judge(mut findings: Vec<Finding>, reviewers: &[Reviewer], [old, new]: [&Side; 2], context: Option<Context>) -> Vec<Finding> {
+    findings.extend(find(reviewers, old, new));
     owners::assign(old, new, &mut findings);
     routine::demote(new, &mut findings);
     moves::assign(&mut findings, [old, new], context, |old, new| find(reviewers, old, new));
@@ -104,7 +108,7 @@ fn judge(reviewers: &[Reviewer], old: &Side, new: &Side, context: Option<Context
 
 /// The part of a review that `render` makes unasked, before it writes.
 pub fn losses(old: &Rendered, new: &Rendered, context: Option<Context>) -> Vec<Finding> {
-    judge(&[permissions::review, crds::review, conversions::review], &Side::new(old), &Side::new(new), context)
+    judge(Vec::new(), &[permissions::review, crds::review, conversions::review], [&Side::new(old), &Side::new(new)], context)
 }
 
 /// The changes that the API server will refuse.
@@ -118,7 +122,9 @@ impl Review {
         old.follow_namespaces(new);
         let old = Side::new(&old);
         let new = Side { config: context.map(|context| context.config), ..Side::new(new) };
-        let mut review = Self { findings: judge(REVIEWERS, &old, &new, context), ..Self::default() };
+        let (of_operands, operands) = operands::review(&old, &new);
+        let findings = judge(of_operands, REVIEWERS, [&old, &new], context);
+        let mut review = Self { findings, operands, ..Self::default() };
         let changed = old.changed(&new).map(|(identity, object, _)| (identity, object));
         for (identity, _) in old.only(&new).chain(new.only(&old)).chain(changed) {
             if identity.group != rbac::GROUP {
@@ -140,6 +146,9 @@ impl Review {
             }
             for (kind, count) in review.objects_changed {
                 *fleet.objects_changed.entry(kind).or_default() += count;
+            }
+            for (crd, tally) in review.operands {
+                fleet.operands.entry(crd).or_default().add(tally);
             }
             fleet.clusters.push(cluster);
         }

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use foldhash::HashMap;
 
-use super::{Change, Class, Context, Finding, Grant, Side, Step, Subject, permissions};
+use super::{Change, Context, Finding, Grant, Side, Step, Subject, permissions};
 
 use crate::diagnostic::Diagnostics;
 use crate::install::Install;
@@ -37,7 +37,7 @@ pub fn assign(
     let moved = only_moved(old, new, &moves, context);
     let of_bundles = review(old, &Side::new(&moved));
     let of_bundles = Known::new(&of_bundles);
-    for finding in findings.iter_mut().filter(|finding| finding.class != Class::OperandBroken) {
+    for finding in findings {
         let Some(Move { step, is_resettled }) = finding.operator.as_deref().and_then(|name| moves.get(name)) else {
             continue;
         };

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::{Change, Finding, Hook, Side, Subject, hooks, inventory, permissions};
+use super::{Change, Class, Finding, Hook, Side, Subject, hooks, inventory, permissions};
 use crate::k8s::rbac::{self, expand, is_aggregated};
 use crate::k8s::{Identity, Object};
 
@@ -10,6 +10,8 @@ use crate::k8s::{Identity, Object};
 #[derive(Default)]
 struct Owners<'a> {
     objects: HashMap<Identity, &'a str>,
+    /// By the group and kind that its CRDs define.
+    kinds: HashMap<(&'a str, &'a str), &'a str>,
     hooks: HashMap<Hook, &'a str>,
     accounts: HashMap<rbac::Subject<'a>, &'a str>,
     /// Anyone else whom an operator's bindings name.
@@ -32,6 +34,9 @@ impl<'a> Owners<'a> {
         self.hooks.extend(hooks::of(object).into_iter().map(|(hook, _)| (hook, operator)));
         self.accounts.extend(permissions::account_of(object).map(|account| (account, operator)));
         self.bound.extend(rbac::Subject::of_binding(object).map(|subject| (subject, operator)));
+        if object.is_crd() {
+            self.kinds.insert((object.spec()["group"].str(), object.spec()["names"]["kind"].str()), operator);
+        }
         if object.is(rbac::GROUP, "ClusterRole") {
             let is_for_users = is_aggregated(object);
             for permission in object.body["rules"].items().iter().flat_map(|rule| expand(rule, None)) {
@@ -45,8 +50,13 @@ impl<'a> Owners<'a> {
 
     fn of<'f>(&'f self, finding: &'f Finding) -> Option<&'f str> {
         let by_target = || self.targets.get(&finding.permission.as_ref()?.target);
+        let is_about_its_crd =
+            matches!(finding.class, Class::OperandBroken | Class::OperandUnchecked | Class::DeprecatedVersion);
         let owner = match &finding.subject {
             Subject::Operator(name) => return Some(name),
+            Subject::Object(identity) if is_about_its_crd => {
+                self.kinds.get(&(identity.group.as_str(), identity.kind.as_str()))
+            }
             Subject::Object(identity) | Subject::RunningAs(identity, _) => self.objects.get(identity),
             Subject::Crd(name) => {
                 self.objects.get(&Identity::new("apiextensions.k8s.io", "CustomResourceDefinition", "", name))

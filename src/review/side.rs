@@ -35,6 +35,10 @@ impl<'a> Side<'a> {
         self.rendered.inventory.folders.keys().map(String::as_str)
     }
 
+    pub fn users_objects(&self) -> impl Iterator<Item = &'a Object> + use<'a> {
+        self.rendered.folders.iter().filter(|(folder, _)| folder.is_users()).flat_map(|(_, objects)| objects)
+    }
+
     /// What is in an operator's folder, and what it shares with another where that is known.
     pub fn objects_of(&self, operator: &str) -> impl Iterator<Item = &'a Object> {
         let made = self.rendered.made_by.get(operator);

@@ -37,9 +37,14 @@ impl<'a> Definitions<'a> {
         Self(objects.filter(|object| object.is_crd()).map(|crd| (key(crd), crd)).collect())
     }
 
+    /// The CRD that defines this object's kind.
+    pub fn of(&self, object: &'a Object) -> Option<&'a Object> {
+        self.0.get(&(object.group(), object.kind())).copied()
+    }
+
     /// `None` if none of the CRDs defines this kind.
     pub fn faults(&self, object: &'a Object) -> Option<Vec<Fault>> {
-        Some(faults(object, self.0.get(&(object.group(), object.kind()))?))
+        Some(faults(object, self.of(object)?))
     }
 
     /// The paths of the fields that differ between two forms of an object, and that its CRD declares immutable.
