@@ -6,9 +6,9 @@ use std::fmt::Write;
 use anstyle::{AnsiColor, Style};
 use serde_json::json;
 
-use super::excerpt::{self, Limits, Line, Section};
+use super::excerpt::{self, Limits, Section};
 use super::markdown::{self, code};
-use super::wording::{objects_changed, other_changes, sentence, verdict};
+use super::wording::{self, objects_changed, other_changes, sentence, verdict};
 use super::{JSON_VERSION, inert, shortened};
 use crate::diagnostic::Result;
 use crate::review::{Finding, Review, accept_lines};
@@ -27,51 +27,54 @@ pub enum Extent {
 }
 
 pub fn text(review: &Review, extent: Extent) -> String {
+    let topics = excerpt::topics(review);
     let limits = match extent {
         Extent::Folded => {
-            Limits { budget: MAX_LINES - FRAME_LINES - SECTION_LINES * review.by_class().count(), repeats: 3 }
+            let budget = MAX_LINES.saturating_sub(FRAME_LINES + SECTION_LINES * topics.len());
+            Limits { budget: budget.max(topics.len()), repeats: 3 }
         }
         Extent::All => Limits { budget: usize::MAX, repeats: usize::MAX },
     };
     let quote = |text: &str| if extent == Extent::All { inert(text).into() } else { shortened(&inert(text)) };
-    let sections = excerpt::choose(review, &limits, |_| 1);
+    let sections = excerpt::choose(&topics, &limits, |_| 1);
     let bold = Style::new().bold();
-    let mut out = format!("{bold}{}{bold:#}\n", verdict(review));
+    let mut out = format!("{bold}{}{bold:#}\n", verdict(review, &topics));
     if !review.findings.is_empty() || objects_changed(review) > 0 {
         _ = writeln!(out, "{}", other_changes(review, quote));
     }
-    for Section { class, lines, cut, .. } in &sections {
-        let style = if class.needs_review() { AnsiColor::Red.on_default().bold() } else { bold };
-        _ = writeln!(out, "\n{style}{}{style:#}", class.title());
+    for Section { topic, lines, cut } in &sections {
+        let style = if topic.class.needs_review() { AnsiColor::Red.on_default().bold() } else { bold };
+        _ = writeln!(out, "\n{style}{}{style:#}", topic.title());
         for line in lines {
-            _ = writeln!(out, "  - {}", sentence(review, line, quote));
+            _ = writeln!(out, "  - {}", wording::line(review, line, quote));
+            for finding in line.iter().filter(|finding| finding.is_stricter && extent == Extent::All) {
+                _ = writeln!(out, "    - {}", sentence(finding, quote));
+            }
         }
         if *cut > 0 {
             _ = writeln!(out, "  - and {cut} more");
         }
     }
-    if let hidden @ 1.. = excerpt::hidden(&sections) {
+    if let (hidden @ 1.., Extent::Folded) = (excerpt::hidden(review, &sections), extent) {
         _ = writeln!(out, "\n{hidden} more are folded or cut. `--all` lists every finding.");
     }
     out
 }
 
 pub fn markdown(review: &Review) -> Result<String> {
+    let topics = excerpt::topics(review);
     let limits = Limits { budget: markdown::BUDGET, repeats: 10 };
-    // The widest count that a line can end in stands for the real one.
-    let cost = |finding: &Finding| {
-        sentence(review, &Line { finding, folded: review.findings.len() }, code).len() + "- \n".len()
-    };
-    let sections = excerpt::choose(review, &limits, cost);
-    let section = |Section { class, count, lines, cut }: &Section| {
-        let lines: Vec<_> = lines.iter().map(|line| sentence(review, line, code)).collect();
-        json!({"title": class.title(), "open": class.needs_review(), "count": count, "lines": lines, "cut": cut})
+    let sections = excerpt::choose(&topics, &limits, |line| wording::line(review, line, code).len() + "- \n".len());
+    let section = |Section { topic, lines, cut }: &Section| {
+        let lines: Vec<_> = lines.iter().map(|line| wording::line(review, line, code)).collect();
+        let open = topic.class.needs_review();
+        json!({"title": topic.title(), "open": open, "count": topic.count(), "lines": lines, "cut": cut})
     };
     let values = json!({
-        "verdict": verdict(review),
+        "verdict": verdict(review, &topics),
         "other_changes": other_changes(review, code),
         "sections": sections.iter().map(section).collect::<Vec<_>>(),
-        "cut": excerpt::hidden(&sections),
+        "cut": excerpt::hidden(review, &sections),
     });
     markdown::fill(include_str!("../../templates/review.md.j2"), &values)
 }
@@ -79,7 +82,7 @@ pub fn markdown(review: &Review) -> Result<String> {
 pub fn json(review: &Review) -> String {
     let mut document = json!({
         "version": JSON_VERSION,
-        "verdict": verdict(review),
+        "verdict": verdict(review, &excerpt::topics(review)),
         "counts": review.by_class().map(|group| (group[0].class, group.len())).collect::<BTreeMap<_, _>>(),
         "findings": review.findings,
         "objectsChanged": objects_changed(review),

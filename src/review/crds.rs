@@ -52,6 +52,17 @@ impl Comparison<'_> {
         self.findings.push(self.finding(harm, change, detail));
     }
 
+    /// `path` starts with its version, and `how` follows it in the detail.
+    fn narrows(&mut self, harm: Harm, change: Change, path: &str, how: Option<String>) {
+        let mut finding = self.finding(harm, change, how.map_or(path.into(), |how| format!("{path}: {how}")));
+        if !self.is_status {
+            let field = path.split_once(' ').map_or(path, |(_, field)| field);
+            finding.is_stricter = true;
+            finding.path = Some(if field.is_empty() { "." } else { field }.into());
+        }
+        self.findings.push(finding);
+    }
+
     fn spec(&mut self, old: &Node, new: &Node) {
         for (change, path) in [(Change::ChangesScope, &["scope"][..]), (Change::ChangesKind, &["names", "kind"])] {
             if old.path(path) != new.path(path) {
@@ -120,7 +131,7 @@ impl Comparison<'_> {
             .strings()
             .filter(|name| !required.contains(name) && new["properties"][name].get("default").is_none())
         {
-            self.breaks(Harm::High, Change::NewlyRequires, format!("{path}.{name}"));
+            self.narrows(Harm::High, Change::NewlyRequires, &format!("{path}.{name}"), None);
         }
         for (name, property) in old["properties"].entries() {
             let is_top = path.ends_with(' ');
@@ -164,16 +175,16 @@ impl Comparison<'_> {
             (_, is) => matches!(is, "map" | "set"),
         };
         if is_stricter {
-            self.breaks(Harm::Medium, Change::NarrowsListType, format!("{path}: {} -> {}", spell(old), spell(new)));
+            self.narrows(Harm::Medium, Change::NarrowsListType, path, Some(format!("{} -> {}", spell(old), spell(new))));
         }
     }
 
     /// The constraints on one value.
     fn values(&mut self, old: &Node, new: &Node, path: &str) {
         let shown = |node: &Node| if node.is_null() { "none".into() } else { node.to_string() };
-        let moved = |key: &str| format!("{path}: {key} {} -> {}", shown(&old[key]), shown(&new[key]));
+        let moved = |key: &str| format!("{key} {} -> {}", shown(&old[key]), shown(&new[key]));
         if old["default"] != new["default"] {
-            let mut finding = self.finding(Harm::Medium, Change::ChangesDefault, moved("default"));
+            let mut finding = self.finding(Harm::Medium, Change::ChangesDefault, format!("{path}: {}", moved("default")));
             if restated::means_the_same(path, &old["default"], &new["default"]) {
                 finding = finding.routine("the field means the same with or without it");
             }
@@ -184,13 +195,9 @@ impl Comparison<'_> {
             let dropped: Vec<String> =
                 old["enum"].items().iter().map(Node::to_string).filter(|value| !allowed.contains(value)).collect();
             if old["enum"].is_empty() {
-                self.breaks(
-                    Harm::High,
-                    Change::NarrowsEnum,
-                    format!("{path}: now only {}", listed(new["enum"].items())),
-                );
+                self.narrows(Harm::High, Change::NarrowsEnum, path, Some(format!("now only {}", listed(new["enum"].items()))));
             } else if !dropped.is_empty() {
-                self.breaks(Harm::High, Change::NarrowsEnum, format!("{path}: drops {}", listed(dropped)));
+                self.narrows(Harm::High, Change::NarrowsEnum, path, Some(format!("drops {}", listed(dropped))));
             }
         }
         for (keys, sign) in [(LOWER_BOUNDS, 1.0), (UPPER_BOUNDS, -1.0)] {
@@ -206,7 +213,7 @@ impl Comparison<'_> {
                     schema[key].float().map_or((unbounded, false), |bound| (bound * sign, schema[exclusive].is_true()))
                 };
                 if tightness(new) > tightness(old) {
-                    self.breaks(Harm::Low, Change::NarrowsBound, moved(key));
+                    self.narrows(Harm::Low, Change::NarrowsBound, path, Some(moved(key)));
                 }
             }
         }
@@ -215,17 +222,17 @@ impl Comparison<'_> {
             (key == "format" && type_of(new) != "string") || type_of(new) == "int-or-string" && key == "anyOf"
         };
         for key in CONSTRAINTS.into_iter().filter(|key| !new[key].is_null() && new[key] != old[key] && !restates(key)) {
-            self.breaks(Harm::Low, Change::AddsConstraint, moved(key));
+            self.narrows(Harm::Low, Change::AddsConstraint, path, Some(moved(key)));
         }
         if old["nullable"].is_true() && !new["nullable"].is_true() {
-            self.breaks(Harm::Low, Change::RefusesNull, path);
+            self.narrows(Harm::Low, Change::RefusesNull, path, None);
         }
         let rules = |schema: &Node| -> HashSet<String> {
             let text = |validation: &Node| validation["rule"].str().split_whitespace().collect::<Vec<_>>().join(" ");
             schema["x-kubernetes-validations"].items().iter().map(text).collect()
         };
         for rule in rules(new).difference(&rules(old)) {
-            self.breaks(Harm::Low, Change::AddsConstraint, format!("{path}: rule {rule}"));
+            self.narrows(Harm::Low, Change::AddsConstraint, path, Some(format!("rule {rule}")));
         }
     }
 }

@@ -10,6 +10,9 @@ use crate::k8s::immutable::Remedy;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Finding {
     pub class: Class,
+    /// Whether it only narrows the values that a CRD takes, which harms no object that keeps within them.
+    #[serde(rename = "stricter", skip_serializing_if = "std::ops::Not::not")]
+    pub is_stricter: bool,
     pub accepted: bool,
     pub harm: Harm,
     pub subject: Subject,
@@ -30,6 +33,9 @@ pub struct Finding {
     /// The way past a change that the API server refuses.
     #[serde(skip)]
     pub remedy: Option<Remedy>,
+    /// Of a stricter schema, the field, whichever version of the CRD it is in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
     /// Why it was accepted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
@@ -67,6 +73,7 @@ impl Finding {
     pub fn new(class: Class, subject: Subject, change: Change, detail: impl Into<String>) -> Self {
         Self {
             class,
+            is_stricter: false,
             accepted: false,
             harm: class.usual_harm(),
             subject,
@@ -78,6 +85,7 @@ impl Finding {
             follows_milder: false,
             permission: None,
             remedy: None,
+            path: None,
             reason: None,
             clusters: Vec::new(),
         }

@@ -48,6 +48,7 @@ mod review;
 mod safe_defaults;
 mod sync;
 mod routine;
+mod summary;
 mod tighten;
 mod webhooks;
 mod workloads;

@@ -143,10 +143,10 @@ fn the_worst_comes_first_and_repeats_are_folded() {
     let project = pair(&old, &widgets(&[("v1", true, true)], &fields(json!(9))).rules("clusterPermissions", rules));
     for format in ["text", "markdown"] {
         let run = project.run(&format!("{DIFF} --format {format} --fail-on any")).says("more like it");
-        assert!(run.stdout.find("removes the served version").unwrap() < run.stdout.find("narrows a bound").unwrap());
+        assert!(run.stdout.find("removes the served version").unwrap() < run.stdout.find("at 800 paths").unwrap());
         assert!(run.stdout.lines().count() + run.stderr.lines().count() <= 120, "{}", run.stdout);
     }
-    assert_eq!(project.run(&format!("{DIFF} --all")).stdout.matches("narrows a bound").count(), 800);
+    assert_eq!(project.run(&format!("{DIFF} --all")).stdout.matches("narrows a bound v1").count(), 800);
     assert_eq!(project.run(&format!("{DIFF} --format json")).json()["counts"]["crd-breaking"], 801);
 }
 
