@@ -5,6 +5,7 @@ mod excerpt;
 pub mod images;
 pub mod markdown;
 pub mod moves;
+mod overview;
 pub mod permissions;
 pub mod review;
 pub mod sarif;
@@ -30,8 +31,11 @@ pub fn inert(text: &str) -> Cow<'_, str> {
 
 /// Someone else's text, cut to what a line of a report can bear.
 fn shortened(text: &str) -> String {
-    const MOST: usize = 600;
-    let (kept, rest) = text.split_at(text.floor_char_boundary(MOST));
+    cut_to(text, 600)
+}
+
+fn cut_to(text: &str, bytes: usize) -> String {
+    let (kept, rest) = text.split_at(text.floor_char_boundary(bytes));
     format!("{kept}{}", if rest.is_empty() { "" } else { "…" })
 }
 

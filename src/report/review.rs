@@ -9,7 +9,7 @@ use serde_json::json;
 use super::excerpt::{self, Limits, Section};
 use super::markdown::{self, code};
 use super::wording::{self, objects_changed, other_changes, sentence, verdict};
-use super::{JSON_VERSION, inert, shortened};
+use super::{JSON_VERSION, inert, overview, shortened};
 use crate::diagnostic::Result;
 use crate::review::{Finding, Review, accept_lines};
 
@@ -19,6 +19,7 @@ const FRAME_LINES: usize = 4 + MAX_ENTRIES + 4;
 /// A blank line, a title, and the count of what is cut.
 const SECTION_LINES: usize = 3;
 const MAX_ENTRIES: usize = 10;
+const MAX_OPERATORS: usize = 40;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Extent {
@@ -28,9 +29,10 @@ pub enum Extent {
 
 pub fn text(review: &Review, extent: Extent) -> String {
     let topics = excerpt::topics(review);
+    let overview = overview::text(review, if extent == Extent::All { usize::MAX } else { MAX_OPERATORS });
     let limits = match extent {
         Extent::Folded => {
-            let budget = MAX_LINES.saturating_sub(FRAME_LINES + SECTION_LINES * topics.len());
+            let budget = MAX_LINES.saturating_sub(FRAME_LINES + overview.lines().count() + SECTION_LINES * topics.len());
             Limits { budget: budget.max(topics.len()), repeats: 3 }
         }
         Extent::All => Limits { budget: usize::MAX, repeats: usize::MAX },
@@ -42,6 +44,7 @@ pub fn text(review: &Review, extent: Extent) -> String {
     if !review.findings.is_empty() || objects_changed(review) > 0 {
         _ = writeln!(out, "{}", other_changes(review, quote));
     }
+    out += &overview;
     for Section { topic, lines, cut } in &sections {
         let style = if topic.class.needs_review() { AnsiColor::Red.on_default().bold() } else { bold };
         _ = writeln!(out, "\n{style}{}{style:#}", topic.title());
@@ -63,7 +66,8 @@ pub fn text(review: &Review, extent: Extent) -> String {
 
 pub fn markdown(review: &Review) -> Result<String> {
     let topics = excerpt::topics(review);
-    let limits = Limits { budget: markdown::BUDGET, repeats: 10 };
+    let overview = overview::markdown(review, markdown::BUDGET / 3);
+    let limits = Limits { budget: markdown::BUDGET.saturating_sub(overview.len()), repeats: 10 };
     let sections = excerpt::choose(&topics, &limits, |line| wording::line(review, line, code).len() + "- \n".len());
     let section = |Section { topic, lines, cut }: &Section| {
         let lines: Vec<_> = lines.iter().map(|line| wording::line(review, line, code)).collect();
@@ -73,6 +77,7 @@ pub fn markdown(review: &Review) -> Result<String> {
     let values = json!({
         "verdict": verdict(review, &topics),
         "other_changes": other_changes(review, code),
+        "overview": overview,
         "sections": sections.iter().map(section).collect::<Vec<_>>(),
         "cut": excerpt::hidden(review, &sections),
     });
@@ -84,6 +89,7 @@ pub fn json(review: &Review) -> String {
         "version": JSON_VERSION,
         "verdict": verdict(review, &excerpt::topics(review)),
         "counts": review.by_class().map(|group| (group[0].class, group.len())).collect::<BTreeMap<_, _>>(),
+        "operators": review.rows(),
         "findings": review.findings,
         "objectsChanged": objects_changed(review),
         "objectsChecked": review.operands,

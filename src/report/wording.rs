@@ -49,15 +49,18 @@ pub fn line(review: &Review, line: Line, quote: impl Fn(&str) -> String) -> Stri
     text
 }
 
-pub fn sentence(finding: &Finding, quote: impl Fn(&str) -> String) -> String {
+/// What happens, without why it matters.
+pub fn clause(finding: &Finding, quote: impl Fn(&str) -> String) -> String {
     let mut text = format!("{} {}", quote(&finding.subject.to_string()), finding.change.words());
     if !finding.detail.is_empty() {
         _ = write!(text, " {}", quote(&finding.detail));
     }
-    if !finding.why.is_empty() {
-        _ = write!(text, ": {}", finding.why);
-    }
     text
+}
+
+pub fn sentence(finding: &Finding, quote: impl Fn(&str) -> String) -> String {
+    let clause = clause(finding, quote);
+    if finding.why.is_empty() { clause } else { format!("{clause}: {}", finding.why) }
 }
 
 /// Whether a finding is accepted, and where it is true.

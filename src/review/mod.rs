@@ -24,6 +24,7 @@ mod removed;
 mod restated;
 mod role_changes;
 mod routine;
+mod rows;
 mod side;
 mod standing;
 mod subject;
@@ -31,19 +32,22 @@ mod workloads;
 
 use std::collections::BTreeMap;
 
+use foldhash::HashSet;
+
 pub use accept::lines as accept_lines;
 pub use change::Change;
 pub use finding::{Finding, Grant, Step};
 pub use holdings::{Holdings, holdings};
 pub use operands::Tally;
 pub use removed::{Departure, departures, holds_data};
+pub use rows::{Row, Verdict};
 use side::Side;
 pub use standing::{Standing, Truth};
 pub use subject::{Hook, Subject};
 
 pub use crate::class::{Class, Harm};
 use crate::config::Config;
-use crate::k8s::rbac;
+use crate::k8s::{Identity, rbac};
 use crate::render::Rendered;
 use crate::resolve::Resolved;
 
@@ -65,6 +69,7 @@ pub struct Review {
     pub operands: BTreeMap<String, Tally>,
     /// In a review of several clusters, their names.
     pub clusters: Vec<String>,
+    operators: Vec<rows::Operator>,
 }
 
 type Reviewer = fn(&Side, &Side, &mut Vec<Finding>);
@@ -124,12 +129,12 @@ impl Review {
         let new = Side { config: context.map(|context| context.config), ..Side::new(new) };
         let (of_operands, operands) = operands::review(&old, &new);
         let findings = judge(of_operands, REVIEWERS, [&old, &new], context);
-        let mut review = Self { findings, operands, ..Self::default() };
         let changed = old.changed(&new).map(|(identity, object, _)| (identity, object));
-        for (identity, _) in old.only(&new).chain(new.only(&old)).chain(changed) {
-            if identity.group != rbac::GROUP {
-                *review.objects_changed.entry(identity.kind.to_string()).or_default() += 1;
-            }
+        let changed: HashSet<&Identity> = old.only(&new).chain(new.only(&old)).chain(changed).map(|(it, _)| it).collect();
+        let operators = rows::operators(&old, &new, &changed);
+        let mut review = Self { findings, operands, operators, ..Self::default() };
+        for identity in changed.into_iter().filter(|identity| identity.group != rbac::GROUP) {
+            *review.objects_changed.entry(identity.kind.to_string()).or_default() += 1;
         }
         review
     }
@@ -149,6 +154,10 @@ impl Review {
             }
             for (crd, tally) in review.operands {
                 fleet.operands.entry(crd).or_default().add(tally);
+            }
+            for mut operator in review.operators {
+                operator.cluster = Some(cluster.clone());
+                fleet.operators.push(operator);
             }
             fleet.clusters.push(cluster);
         }

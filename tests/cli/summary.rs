@@ -79,3 +79,35 @@ fn a_deprecated_version_is_told_with_the_objects_that_are_written_in_it() {
     project.render();
     project.run("diff --fail-on any").ok();
 }
+
+#[test]
+fn a_report_starts_with_one_row_for_each_operator_that_changes() {
+    let project = Project::new();
+    let choose = |names: &[&str], accept: Value| {
+        let operators: Value = names.iter().map(|name| json!({"name": name, "bundle": name, "namespace": "ops"})).collect();
+        project.config(json!({"operators": operators, "accept": accept}), &[])
+    };
+    for name in ["calm", "gone", "idle", "new", "read", "wide"] {
+        project.bundle(name, &Bundle::new(name, "1.0.0"));
+    }
+    choose(&["calm", "gone", "idle", "read", "wide"], json!([])).render();
+    let asking = |name, words: &[&str]| Bundle::new(name, "2.0.0").rules("clusterPermissions", words.iter().map(|it| rule(it)));
+    project.bundle("calm", &asking("calm", &[])).bundle("read", &asking("read", &["get nodes"]));
+    project.bundle("wide", &asking("wide", &["get nodes", "get secrets"]));
+    choose(&["calm", "idle", "new", "read", "wide"], json!([{"operator": "read", "version": "2.0.0", "reason": "Read."}]));
+    let table = "
+Operator  From   To     Verdict            Worst finding
+gone      1.0.0  none   needs review       gone is uninstalled gone.v1.0.0
+new       none   1.0.0  needs review       ServiceAccount ops/new gains get on configmaps, cluster-wide
+wide      1.0.0  2.0.0  needs review       ServiceAccount ops/wide gains get on secrets, cluster-wide
+read      1.0.0  2.0.0  accepted           ServiceAccount ops/read gains get on nodes, cluster-wide
+calm      1.0.0  2.0.0  nothing to review  calm moves calm.v1.0.0 -> calm.v2.0.0
+
+Escalations
+";
+    project.run("diff").ok().says(table);
+    let markdown = project.run("diff --format markdown").says("\n\n| Operator | From | To | Verdict | Worst finding |\n| --- |");
+    markdown.says("| `wide` | `1.0.0` | `2.0.0` | needs review | `ServiceAccount ops/wide` gains `get on secrets, cluster-wide` |");
+    let row = &project.run("diff --format json").json()["operators"][2];
+    assert_eq!([&row["name"], &row["verdict"], &row["worst"]["operator"]], ["wide", "needs-review", "wide"]);
+}
