@@ -9,7 +9,7 @@ use super::Draft;
 use crate::diagnostic::{Diagnostic, Diagnostics, Id, Place, Severity, listed};
 use crate::install::Install;
 use crate::k8s::admission::{self, APPLY, NAMESPACE_NAME, Request};
-use crate::k8s::{Identity, Object, pod, schema, references};
+use crate::k8s::{Identity, Object, pod, references, schema};
 use crate::yaml::{Node, map};
 
 const CONDITION: &str = "not-own-objects";
@@ -150,7 +150,9 @@ fn writes_for(object: &Object) -> Vec<Request<'_>> {
                 write("v1", "pods/binding", &["CREATE"], unlabelled),
                 write("v1", "pods/status", &["UPDATE"], labels),
             ];
-            writes.extend(references::required_secrets(template).next().map(|_| write("v1", "secrets", APPLY, unlabelled)));
+            writes.extend(
+                references::required_secrets(template).next().map(|_| write("v1", "secrets", APPLY, unlabelled)),
+            );
             writes
         }
         ("", "Service") => vec![

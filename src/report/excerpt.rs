@@ -26,8 +26,11 @@ impl<'a> Topic<'a> {
             findings.sort_by_key(|finding| (finding.accepted, &finding.subject, &finding.clusters));
         }
         let is_repeat = |a: &&Finding, b: &&Finding| {
-            let is_alike =
-                if is_stricter { a.clusters == b.clusters } else { (a.harm, a.change, a.why) == (b.harm, b.change, b.why) };
+            let is_alike = if is_stricter {
+                a.clusters == b.clusters
+            } else {
+                (a.harm, a.change, a.why) == (b.harm, b.change, b.why)
+            };
             is_alike && a.subject == b.subject && a.accepted == b.accepted
         };
         let mut runs: Vec<Vec<&Finding>> = findings.chunk_by(is_repeat).map(Vec::from).collect();
@@ -84,7 +87,8 @@ struct Candidate {
 }
 
 pub fn choose<'a>(topics: &'a [Topic], limits: &Limits, cost: impl Fn(Line) -> usize) -> Vec<Section<'a>> {
-    let runs = topics.iter().flat_map(|topic| topic.runs.iter().enumerate().map(move |(place, run)| (topic, place, run)));
+    let runs =
+        topics.iter().flat_map(|topic| topic.runs.iter().enumerate().map(move |(place, run)| (topic, place, run)));
     let runs: Vec<_> = runs.collect();
     let mut candidates = Vec::new();
     for (run, &(topic, place, findings)) in runs.iter().enumerate() {

@@ -32,7 +32,8 @@ pub fn text(review: &Review, extent: Extent) -> String {
     let overview = overview::text(review, if extent == Extent::All { usize::MAX } else { MAX_OPERATORS });
     let limits = match extent {
         Extent::Folded => {
-            let budget = MAX_LINES.saturating_sub(FRAME_LINES + overview.lines().count() + SECTION_LINES * topics.len());
+            let budget =
+                MAX_LINES.saturating_sub(FRAME_LINES + overview.lines().count() + SECTION_LINES * topics.len());
             Limits { budget: budget.max(topics.len()), repeats: 3 }
         }
         Extent::All => Limits { budget: usize::MAX, repeats: usize::MAX },

@@ -1,5 +1,7 @@
 //! What admission lets pods do: SCCs that name their users, and the Pod Security level of a Namespace.
 
+use std::collections::BTreeSet;
+
 use super::{Change, Class, Finding, Harm, Side, Subject};
 use crate::k8s::{Object, pod};
 
@@ -8,7 +10,7 @@ const LEVELS: [&str; 3] = ["privileged", "baseline", "restricted"];
 
 pub fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
     for (identity, object) in &new.objects {
-        let before = old.objects.get(identity).map(|before| admitted(before)).unwrap_or_default();
+        let before: BTreeSet<Finding> = old.objects.get(identity).into_iter().flat_map(|it| admitted(it)).collect();
         findings.extend(admitted(object).into_iter().filter(|finding| !before.contains(finding)));
     }
     for (_, before, after) in old.changed(new).filter(|(_, object, _)| object.is_namespace()) {

@@ -175,7 +175,12 @@ impl Comparison<'_> {
             (_, is) => matches!(is, "map" | "set"),
         };
         if is_stricter {
-            self.narrows(Harm::Medium, Change::NarrowsListType, path, Some(format!("{} -> {}", spell(old), spell(new))));
+            self.narrows(
+                Harm::Medium,
+                Change::NarrowsListType,
+                path,
+                Some(format!("{} -> {}", spell(old), spell(new))),
+            );
         }
     }
 
@@ -184,7 +189,8 @@ impl Comparison<'_> {
         let shown = |node: &Node| if node.is_null() { "none".into() } else { node.to_string() };
         let moved = |key: &str| format!("{key} {} -> {}", shown(&old[key]), shown(&new[key]));
         if old["default"] != new["default"] {
-            let mut finding = self.finding(Harm::Medium, Change::ChangesDefault, format!("{path}: {}", moved("default")));
+            let mut finding =
+                self.finding(Harm::Medium, Change::ChangesDefault, format!("{path}: {}", moved("default")));
             if restated::means_the_same(path, &old["default"], &new["default"]) {
                 finding = finding.routine("the field means the same with or without it");
             }
@@ -195,7 +201,12 @@ impl Comparison<'_> {
             let dropped: Vec<String> =
                 old["enum"].items().iter().map(Node::to_string).filter(|value| !allowed.contains(value)).collect();
             if old["enum"].is_empty() {
-                self.narrows(Harm::High, Change::NarrowsEnum, path, Some(format!("now only {}", listed(new["enum"].items()))));
+                self.narrows(
+                    Harm::High,
+                    Change::NarrowsEnum,
+                    path,
+                    Some(format!("now only {}", listed(new["enum"].items()))),
+                );
             } else if !dropped.is_empty() {
                 self.narrows(Harm::High, Change::NarrowsEnum, path, Some(format!("drops {}", listed(dropped))));
             }

@@ -26,7 +26,8 @@ pub fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
         let Some(version) = deprecated(crd).find(|version| Some(*version) == written) else { continue };
         let was_so = old.objects.get(&object.identity()).is_some_and(|was| was.api_version() == object.api_version());
         if !was_so || newly.contains(&(crd.name(), version)) {
-            let finding = Finding::new(Class::DeprecatedVersion, Subject::object(object), Change::UsesDeprecated, version);
+            let finding =
+                Finding::new(Class::DeprecatedVersion, Subject::object(object), Change::UsesDeprecated, version);
             findings.push(finding.because("rewrite it before a release stops serving that"));
         }
     }

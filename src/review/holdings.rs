@@ -1,6 +1,6 @@
 //! What each operator may do as things stand, ranked as a review ranks what is gained.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::grants::{self, Holder};
 use super::role_changes::Comparer;
@@ -20,7 +20,8 @@ pub struct Holdings<'a> {
 }
 
 pub fn holdings(rendered: &Rendered) -> Vec<Holdings<'_>> {
-    let side = Side::new(rendered);
+    let groups_in = permissions::own_groups(&Side::new(rendered));
+    let shared = shared_workloads(rendered);
     let access = Access::new(rendered.objects());
     let bare = Access::new([]);
     let mut comparer = Comparer::default();
@@ -28,8 +29,9 @@ pub fn holdings(rendered: &Rendered) -> Vec<Holdings<'_>> {
     for (name, installed) in &rendered.inventory.folders {
         let installed = installed.as_ref();
         let folder = Folder::operator(name);
-        let objects = objects_of(rendered, &folder, installed);
-        let own_groups = permissions::own_groups(&side, &folder);
+        let shared = installed.and_then(|installed| shared.get(installed.namespace.as_str())).into_iter().flatten();
+        let objects: Vec<&Object> = rendered.in_folder(&folder).iter().chain(shared.copied()).collect();
+        let own_groups = groups_in(&folder);
         let accounts: BTreeSet<rbac::Subject> = objects.iter().copied().filter_map(permissions::account_of).collect();
         let bindings = objects.iter().copied().filter(|object| object.group() == rbac::GROUP);
         let others = bindings.clone().flat_map(rbac::Subject::of_binding).filter(|subject| !accounts.contains(subject));
@@ -60,10 +62,11 @@ pub fn holdings(rendered: &Rendered) -> Vec<Holdings<'_>> {
     all
 }
 
-/// Its folder, and the workloads of its namespace that it shares with another operator.
-fn objects_of<'a>(rendered: &'a Rendered, folder: &Folder, installed: Option<&Installed>) -> Vec<&'a Object> {
-    let is_here = |object: &&Object| installed.is_some_and(|installed| installed.namespace == object.namespace());
-    let shared =
-        rendered.in_folder(&Folder::Shared).iter().filter(is_here).filter(|object| pod::template(object).is_some());
-    rendered.in_folder(folder).iter().chain(shared).collect()
+/// By namespace. Each counts for all operators there.
+fn shared_workloads(rendered: &Rendered) -> BTreeMap<&str, Vec<&Object>> {
+    let mut workloads: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for object in rendered.in_folder(&Folder::Shared).iter().filter(|object| pod::template(object).is_some()) {
+        workloads.entry(object.namespace()).or_default().push(object);
+    }
+    workloads
 }

@@ -100,7 +100,12 @@ fn find(reviewers: &[Reviewer], old: &Side, new: &Side) -> Vec<Finding> {
 }
 
 /// `findings` and what these reviewers find, in order, each with its operator, its cause and whether it is accepted.
-fn judge(mut findings: Vec<Finding>, reviewers: &[Reviewer], [old, new]: [&Side; 2], context: Option<Context>) -> Vec<Finding> {
+fn judge(
+    mut findings: Vec<Finding>,
+    reviewers: &[Reviewer],
+    [old, new]: [&Side; 2],
+    context: Option<Context>,
+) -> Vec<Finding> {
     findings.extend(find(reviewers, old, new));
     owners::assign(old, new, &mut findings);
     routine::demote(new, &mut findings);
@@ -113,7 +118,12 @@ fn judge(mut findings: Vec<Finding>, reviewers: &[Reviewer], [old, new]: [&Side;
 
 /// The part of a review that `render` makes unasked, before it writes.
 pub fn losses(old: &Rendered, new: &Rendered, context: Option<Context>) -> Vec<Finding> {
-    judge(Vec::new(), &[permissions::review, crds::review, conversions::review], [&Side::new(old), &Side::new(new)], context)
+    judge(
+        Vec::new(),
+        &[permissions::review, crds::review, conversions::review],
+        [&Side::new(old), &Side::new(new)],
+        context,
+    )
 }
 
 /// The changes that the API server will refuse.
@@ -130,7 +140,8 @@ impl Review {
         let (of_operands, operands) = operands::review(&old, &new);
         let findings = judge(of_operands, REVIEWERS, [&old, &new], context);
         let changed = old.changed(&new).map(|(identity, object, _)| (identity, object));
-        let changed: HashSet<&Identity> = old.only(&new).chain(new.only(&old)).chain(changed).map(|(it, _)| it).collect();
+        let changed: HashSet<&Identity> =
+            old.only(&new).chain(new.only(&old)).chain(changed).map(|(it, _)| it).collect();
         let operators = rows::operators(&old, &new, &changed);
         let mut review = Self { findings, operands, operators, ..Self::default() };
         for identity in changed.into_iter().filter(|identity| identity.group != rbac::GROUP) {

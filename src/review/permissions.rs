@@ -7,7 +7,7 @@ use super::grants::{self, Holder};
 use super::role_changes::Comparer;
 use super::{Change, Class, Finding, Harm, Side, Subject, workloads};
 use crate::k8s::rbac::{self, Access, USER_ROLES};
-use crate::k8s::{Object, pod};
+use crate::k8s::{Identity, Object, pod};
 use crate::layout::Folder;
 use crate::render;
 
@@ -20,10 +20,8 @@ pub fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
     let strays = stray_accounts(old);
     let no_groups = OwnGroups::new();
     let mut comparer = Comparer::default();
-    for subject in before.subjects().chain(after.subjects()).collect::<BTreeSet<_>>() {
-        if former_names.values().any(|former| *former == subject) {
-            continue;
-        }
+    let subjects: BTreeSet<_> = before.subjects().chain(after.subjects()).collect();
+    for subject in &subjects - &former_names.values().copied().collect() {
         let former = former_names.get(&subject).copied().unwrap_or(subject);
         let holder = operators.get(&subject).map_or(Holder::User, Holder::Operator);
         let gained = comparer.beyond(&after.direct(subject), &before.effective(former, &[]));
@@ -37,9 +35,9 @@ pub fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
         let gained = comparer.beyond(&after.effective(now, &[]), &before.effective(former, &[]));
         let subject = Subject::RunningAs(workload.identity(), now.into());
         findings.extend(grants::gains(&subject, holder, &gained));
-        let is_made_here =
-            new.objects.values().any(|object| object.kind() == "ServiceAccount" && account_of(object) == Some(now));
-        if !is_made_here && !matches!(now, rbac::Subject::Account { name: "default", .. }) {
+        let is_known = matches!(now, rbac::Subject::Account { namespace, name }
+            if name == "default" || new.objects.contains_key(&Identity::new("", "ServiceAccount", namespace, name)));
+        if !is_known {
             let finding = Finding::new(Class::Escalation, Subject::object(workload), Change::RunsAs, now.to_string());
             findings.push(finding.because("the directory does not make that account, so its rights are not known"));
         }
@@ -62,17 +60,20 @@ pub fn account_of(object: &Object) -> Option<rbac::Subject<'_>> {
     Some(rbac::Subject::Account { namespace: object.namespace(), name: pod::account_of(object)? })
 }
 
-/// The API groups of the operator in this folder. A CRD that two operators ship is in the shared folder.
-pub fn own_groups<'a>(side: &Side<'a>, folder: &Folder) -> OwnGroups<'a> {
-    let objects = [folder, &Folder::Shared].into_iter().flat_map(|folder| side.rendered.in_folder(folder));
-    objects.filter_map(escalation::defined_group).collect()
+/// The API groups of the operator in each folder. A CRD that two operators ship is in the shared folder.
+pub fn own_groups<'a>(side: &Side<'a>) -> impl Fn(&Folder) -> OwnGroups<'a> + use<'a> {
+    let rendered = side.rendered;
+    let defined_in = move |folder: &Folder| rendered.in_folder(folder).iter().filter_map(escalation::defined_group);
+    let shared: OwnGroups = defined_in(&Folder::Shared).collect();
+    move |folder| defined_in(folder).chain(shared.iter().copied()).collect()
 }
 
 /// The accounts that operators come with or run as. Every other subject is a user of theirs.
 fn operator_accounts<'a>(side: &Side<'a>) -> BTreeMap<rbac::Subject<'a>, OwnGroups<'a>> {
+    let groups_in = own_groups(side);
     let mut accounts: BTreeMap<_, OwnGroups> = BTreeMap::new();
     for (folder, objects) in side.rendered.folders.iter().filter(|(folder, _)| !folder.is_users()) {
-        let groups = own_groups(side, folder);
+        let groups = groups_in(folder);
         for account in objects.iter().filter_map(account_of) {
             accounts.entry(account).or_default().extend(&groups);
         }

@@ -24,7 +24,8 @@ pub fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
     apis(old, new, findings);
     let known: HashSet<_> = lacking(old).map(|(workload, reference)| (workload.namespace(), reference)).collect();
     for (workload, reference) in lacking(new).filter(|(workload, it)| !known.contains(&(workload.namespace(), *it))) {
-        let finding = Finding::new(Class::Prerequisite, Subject::object(workload), Change::Needs, reference.to_string());
+        let finding =
+            Finding::new(Class::Prerequisite, Subject::object(workload), Change::Needs, reference.to_string());
         findings.push(finding.because("nothing in the directory makes it, and the pod does not start without it"));
     }
 }
@@ -52,7 +53,8 @@ fn apis(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
     let mut told = BTreeSet::new();
     let mut tell = |subject, (group, kind): Api| {
         let finding = Finding::new(Class::Prerequisite, subject, Change::NeedsApi, format!("{kind}.{group}"));
-        findings.push(finding.because("the sync fails on a cluster that lacks it; if yours has it, list it in `provided`"));
+        findings
+            .push(finding.because("the sync fails on a cluster that lacks it; if yours has it, list it in `provided`"));
     };
     for operator in new.operators().filter(|_| !needed.is_empty()) {
         for api in new.objects_of(operator).map(api_of).filter(|api| needed.contains(api)) {

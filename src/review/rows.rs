@@ -42,7 +42,8 @@ pub struct Row<'a> {
 
 /// `changed` has the objects that are added, removed or changed.
 pub fn operators(old: &Side, new: &Side, changed: &HashSet<&Identity>) -> Vec<Operator> {
-    let version = |side: &Side, name| side.rendered.inventory.operator(name).map(|it| it.version.clone()).unwrap_or_default();
+    let version =
+        |side: &Side, name| side.rendered.inventory.operator(name).map(|it| it.version.clone()).unwrap_or_default();
     let differs = |side: &Side, name| side.objects_of(name).any(|object| changed.contains(&object.identity()));
     let pairs = inventory::baseline(old, new).pairs.into_iter().map(|pair| (pair.before(), pair.now()));
     let operator = |(before, now): (Option<_>, Option<_>)| {

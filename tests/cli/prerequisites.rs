@@ -22,12 +22,18 @@ fn an_api_that_nothing_supplies() {
     let next = Bundle::new("app", "2.0.0").owns("Widget");
     let cases = [
         (next.clone().webhook(json!({})), "Certificate.cert-manager.io", "cert-manager"),
-        (next.clone().ships(monitor()), "ServiceMonitor.monitoring.coreos.com", "servicemonitors.monitoring.coreos.com"),
+        (
+            next.clone().ships(monitor()),
+            "ServiceMonitor.monitoring.coreos.com",
+            "servicemonitors.monitoring.coreos.com",
+        ),
     ];
     for (new, api, supplier) in cases {
         let run = upgraded(&new, json!({}), &[]).run(GATE).exits(1).says(&format!("op newly needs the API {api}"));
         assert_eq!(items(&printed(&run)).len(), 1);
-        for spec in [json!({"accept": printed(&run)}), json!({"provided": [supplier]}), json!({"platform": "openshift"})] {
+        for spec in
+            [json!({"accept": printed(&run)}), json!({"provided": [supplier]}), json!({"platform": "openshift"})]
+        {
             upgraded(&new, spec, &[]).run("diff --fail-on prerequisite").ok();
         }
         check("prerequisite", &new, &[], std::slice::from_ref(&new));

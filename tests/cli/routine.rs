@@ -88,25 +88,36 @@ fn defaults_that_restate_those_of_kubernetes() {
 
 #[test]
 fn a_deployment_that_is_named_after_its_version() {
-    let named =
-        |version, name: &str| Bundle::new("app", version).with("/spec/install/spec/deployments/0", json!({"name": name}));
+    let named = |version, name: &str| {
+        Bundle::new("app", version).with("/spec/install/spec/deployments/0", json!({"name": name}))
+    };
     are_routine(&named("1.0.0", "app-v1.0.0"), &[named("1.0.1", "app-v1.0.1")]);
     are_routine(&named("1.0.0", "app-1-0"), &[named("1.1.0", "app-1-1")]);
-    check("renamed", &named("1.0.0", "app-v1.0.0"), &[named("1.0.1", "next-v1.0.1"), named("1.0.1", "app-v2.0.0")], &[]);
+    check(
+        "renamed",
+        &named("1.0.0", "app-v1.0.0"),
+        &[named("1.0.1", "next-v1.0.1"), named("1.0.1", "app-v2.0.0")],
+        &[],
+    );
 }
 
 #[test]
 fn a_bundles_stray_binding_of_its_own_account_is_no_users_access() {
     let binding = |name: &str, account: &str| {
         let subjects = json!([{"kind": "ServiceAccount", "name": account, "namespace": "system"}]);
-        rbac("ClusterRoleBinding", name, json!({"roleRef": {"kind": "ClusterRole", "name": "view"}, "subjects": subjects}))
+        rbac(
+            "ClusterRoleBinding",
+            name,
+            json!({"roleRef": {"kind": "ClusterRole", "name": "view"}, "subjects": subjects}),
+        )
     };
     let stray = Bundle::app().ships(binding("b", "app"));
     pair(&stray, &Bundle::app()).run("diff --old old --new new --fail-on review").ok().says("Permissions removed");
     check("permission-added", &Bundle::app(), std::slice::from_ref(&stray), &[]);
     check("user-access-lost", &Bundle::app().ships(binding("b", "scraper")), &[Bundle::app()], &[]);
 
-    let real = Project::in_set(&stray, json!({}), json!({}), &[object("v1", "ServiceAccount", "system/app", json!({}))]);
+    let real =
+        Project::in_set(&stray, json!({}), json!({}), &[object("v1", "ServiceAccount", "system/app", json!({}))]);
     real.render();
     real.bundle("bundle", &Bundle::app()).run("diff --fail-on user-access-lost").exits(1);
     let project = Project::with(&stray, json!({}));

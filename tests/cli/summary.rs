@@ -39,7 +39,11 @@ fn a_stricter_schema_is_one_line_apart_from_a_lost_field() {
     let stricter = release("2.0.0", &named, json!({"properties": {"old": null}}));
     let fitting = widget("fits", "v1", json!({"a": "ok"}));
     let project = rendered(json!({}), &[fitting.clone(), widget("long", "v1", json!({"b": "long"}))]);
-    let run = project.bundle("bundle", &stricter).run(GATE).exits(1).says("Breaking CRD changes (2), Stricter CRD schemas (1)");
+    let run = project
+        .bundle("bundle", &stricter)
+        .run(GATE)
+        .exits(1)
+        .says("Breaking CRD changes (2), Stricter CRD schemas (1)");
     let line = "  - widgets.example.test is stricter at 2 paths (.spec.a, .spec.b): adds a constraint, narrows a bound; \
                 2 of your objects were checked and 1 still fits";
     assert_eq!(section(&run, "Stricter CRD schemas"), [line]);
@@ -62,7 +66,8 @@ fn an_object_that_a_new_rule_was_not_evaluated_on_is_named() {
         let ruled = merged(text_field(), json!({"x-kubernetes-validations": [{"rule": rule}]}));
         project.bundle("bundle", &release("2.0.0", &ruled, json!({})));
         let run = project.run("diff --fail-on operand-broken").ok().says("1 still fits, and 1 could not be checked");
-        let line = format!("  - Widget ops/ruled may not fit the new CRD: .spec.a is not checked against the rule `{rule}`");
+        let line =
+            format!("  - Widget ops/ruled may not fit the new CRD: .spec.a is not checked against the rule `{rule}`");
         assert_eq!(section(&run, "Your objects that were not checked"), [line]);
     }
     project.render();
@@ -74,7 +79,8 @@ fn a_deprecated_version_is_told_with_the_objects_that_are_written_in_it() {
     let project = rendered(json!({}), &[widget("old", "v1beta1", json!({})), widget("new", "v1", json!({}))]);
     let mut next = release("2.0.0", &text_field(), json!({}));
     next.objects[0]["spec"]["versions"][1]["deprecated"] = true.into();
-    let run = project.bundle("bundle", &next).run(GATE).ok().says("widgets.example.test deprecates the version v1beta1");
+    let run =
+        project.bundle("bundle", &next).run(GATE).ok().says("widgets.example.test deprecates the version v1beta1");
     run.says("Widget ops/old is written in the deprecated version v1beta1").never_says("ops/new");
     project.render();
     project.run("diff --fail-on any").ok();
@@ -84,17 +90,22 @@ fn a_deprecated_version_is_told_with_the_objects_that_are_written_in_it() {
 fn a_report_starts_with_one_row_for_each_operator_that_changes() {
     let project = Project::new();
     let choose = |names: &[&str], accept: Value| {
-        let operators: Value = names.iter().map(|name| json!({"name": name, "bundle": name, "namespace": "ops"})).collect();
+        let operators: Value =
+            names.iter().map(|name| json!({"name": name, "bundle": name, "namespace": "ops"})).collect();
         project.config(json!({"operators": operators, "accept": accept}), &[])
     };
     for name in ["calm", "gone", "idle", "new", "read", "wide"] {
         project.bundle(name, &Bundle::new(name, "1.0.0"));
     }
     choose(&["calm", "gone", "idle", "read", "wide"], json!([])).render();
-    let asking = |name, words: &[&str]| Bundle::new(name, "2.0.0").rules("clusterPermissions", words.iter().map(|it| rule(it)));
+    let asking =
+        |name, words: &[&str]| Bundle::new(name, "2.0.0").rules("clusterPermissions", words.iter().map(|it| rule(it)));
     project.bundle("calm", &asking("calm", &[])).bundle("read", &asking("read", &["get nodes"]));
     project.bundle("wide", &asking("wide", &["get nodes", "get secrets"]));
-    choose(&["calm", "idle", "new", "read", "wide"], json!([{"operator": "read", "version": "2.0.0", "reason": "Read."}]));
+    choose(
+        &["calm", "idle", "new", "read", "wide"],
+        json!([{"operator": "read", "version": "2.0.0", "reason": "Read."}]),
+    );
     let table = "
 Operator  From   To     Verdict            Worst finding
 gone      1.0.0  none   needs review       gone is uninstalled gone.v1.0.0
@@ -106,7 +117,8 @@ calm      1.0.0  2.0.0  nothing to review  calm moves calm.v1.0.0 -> calm.v2.0.0
 Escalations
 ";
     project.run("diff").ok().says(table);
-    let markdown = project.run("diff --format markdown").says("\n\n| Operator | From | To | Verdict | Worst finding |\n| --- |");
+    let markdown =
+        project.run("diff --format markdown").says("\n\n| Operator | From | To | Verdict | Worst finding |\n| --- |");
     markdown.says("| `wide` | `1.0.0` | `2.0.0` | needs review | `ServiceAccount ops/wide` gains `get on secrets, cluster-wide` |");
     let row = &project.run("diff --format json").json()["operators"][2];
     assert_eq!([&row["name"], &row["verdict"], &row["worst"]["operator"]], ["wide", "needs-review", "wide"]);
