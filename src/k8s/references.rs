@@ -1,4 +1,4 @@
-//! The Secrets and ConfigMaps that a pod needs, and the objects that bring one about.
+//! Each `Secret` and `ConfigMap` that a pod needs, and the objects that bring one about.
 
 use std::fmt;
 

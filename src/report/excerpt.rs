@@ -1,6 +1,6 @@
 //! Chooses the findings that fit in a report. Repeats are folded, and a cut drops the least important.
 
-use crate::review::{Class, Finding, Harm, Review};
+use crate::review::{Class, Finding, Harm, Review, Verdict};
 
 /// How many lines of each topic are shown before any topic gets more, so that a long one cannot hide the others.
 const FIRST_SHARE: usize = 3;
@@ -77,8 +77,7 @@ pub type Line<'a> = &'a [&'a Finding];
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Candidate {
     is_beyond_first_share: bool,
-    is_accepted: bool,
-    is_information: bool,
+    verdict: Verdict,
     is_repeat: bool,
     harm: Harm,
     /// Its place among its repeats, so that all subjects get a second line before one gets a third.
@@ -96,14 +95,14 @@ pub fn choose<'a>(topics: &'a [Topic], limits: &Limits, cost: impl Fn(Line) -> u
         let is_sampled = !matches!(topic.class, Class::OperandBroken | Class::Escalation | Class::Prerequisite);
         let most = match topic.class {
             _ if topic.is_stricter => 1,
+            Class::CrdBreaking if findings[0].loses_data() => limits.repeats.saturating_mul(4),
             Class::PermissionAdded => limits.repeats.saturating_mul(4),
             _ if is_sampled => limits.repeats,
             _ => usize::MAX,
         };
         candidates.extend(findings.iter().take(most).enumerate().map(|(turn, finding)| Candidate {
             is_beyond_first_share: place >= FIRST_SHARE || turn > 0,
-            is_accepted: finding.accepted,
-            is_information: !topic.class.needs_review(),
+            verdict: Verdict::of(finding),
             is_repeat: is_sampled && (turn > 0 || finding.harm == Harm::Low),
             harm: finding.harm,
             turn,

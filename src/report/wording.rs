@@ -6,7 +6,7 @@ use std::hash::Hash;
 
 use super::excerpt::{Line, Topic};
 use crate::diagnostic::{counted, listed};
-use crate::review::{Finding, Review, Tally};
+use crate::review::{Change, Finding, Review, Tally};
 
 pub fn objects_changed(review: &Review) -> usize {
     review.objects_changed.values().sum()
@@ -79,7 +79,11 @@ fn stricter(review: &Review, findings: Line, quote: impl Fn(&str) -> String) -> 
     const NAMED: usize = 3;
     let crd = findings[0].subject.to_string();
     let paths = distinct(findings.iter().filter_map(|finding| finding.path.as_deref()));
-    let changes = distinct(findings.iter().map(|finding| finding.change.words().trim_end_matches(" in")));
+    let changes = distinct(findings.iter().map(|finding| match finding.change {
+        Change::NewlyRequires => "newly requires a field",
+        Change::RefusesNull => "no longer allows null",
+        change => change.words(),
+    }));
     let named = quote(&listed(paths.iter().take(NAMED))) + if paths.len() > NAMED { ", …" } else { "" };
     let objects = tally(review.operands.get(&crd).copied().unwrap_or_default());
     format!("{} is stricter at {} ({named}): {}; {objects}", quote(&crd), counted(paths.len(), "path"), listed(changes))
@@ -92,7 +96,7 @@ fn distinct<T: Copy + Eq + Hash>(items: impl Iterator<Item = T>) -> Vec<T> {
 
 fn tally(Tally { checked, fitting, unchecked }: Tally) -> String {
     let text = match checked {
-        0 if unchecked == 0 => return "you have no object of it here, so none was checked".into(),
+        0 if unchecked == 0 => return "you have no object of it to check".into(),
         0 => return format!("{unchecked} of your objects could not be checked"),
         1 => "1 of your objects was checked".into(),
         _ => format!("{checked} of your objects were checked"),

@@ -1,4 +1,4 @@
-//! What the directory newly needs and does not bring: APIs, Secrets and ConfigMaps.
+//! What the directory newly needs and does not bring: an API, a `Secret` or a `ConfigMap`.
 
 use std::collections::BTreeSet;
 

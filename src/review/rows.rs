@@ -59,7 +59,7 @@ pub fn operators(old: &Side, new: &Side, changed: &HashSet<&Identity>) -> Vec<Op
 }
 
 impl Verdict {
-    fn of(finding: &Finding) -> Self {
+    pub fn of(finding: &Finding) -> Self {
         match (finding.class.needs_review(), finding.accepted) {
             (true, false) => Self::NeedsReview,
             (true, true) => Self::Accepted,
