@@ -99,14 +99,17 @@ fn find(reviewers: &[Reviewer], old: &Side, new: &Side) -> Vec<Finding> {
     findings
 }
 
-/// `findings` and what these reviewers find, in order, each with its operator, its cause and whether it is accepted.
-fn judge(
+fn judge(reviewers: &[Reviewer], old: &Side, new: &Side, context: Option<Context>) -> Vec<Finding> {
+    settle(find(reviewers, old, new), reviewers, [old, new], context)
+}
+
+/// Puts what these reviewers have found in order, each with its operator, its cause and whether it is accepted.
+fn settle(
     mut findings: Vec<Finding>,
     reviewers: &[Reviewer],
     [old, new]: [&Side; 2],
     context: Option<Context>,
 ) -> Vec<Finding> {
-    findings.extend(find(reviewers, old, new));
     owners::assign(old, new, &mut findings);
     routine::demote(new, &mut findings);
     moves::assign(&mut findings, [old, new], context, |old, new| find(reviewers, old, new));
@@ -118,12 +121,7 @@ fn judge(
 
 /// The part of a review that `render` makes unasked, before it writes.
 pub fn losses(old: &Rendered, new: &Rendered, context: Option<Context>) -> Vec<Finding> {
-    judge(
-        Vec::new(),
-        &[permissions::review, crds::review, conversions::review],
-        [&Side::new(old), &Side::new(new)],
-        context,
-    )
+    judge(&[permissions::review, crds::review, conversions::review], &Side::new(old), &Side::new(new), context)
 }
 
 /// The changes that the API server will refuse.
@@ -137,8 +135,9 @@ impl Review {
         old.follow_namespaces(new);
         let old = Side::new(&old);
         let new = Side { config: context.map(|context| context.config), ..Side::new(new) };
-        let (of_operands, operands) = operands::review(&old, &new);
-        let findings = judge(of_operands, REVIEWERS, [&old, &new], context);
+        let (mut findings, operands) = operands::review(&old, &new);
+        findings.extend(find(REVIEWERS, &old, &new));
+        let findings = settle(findings, REVIEWERS, [&old, &new], context);
         let changed = old.changed(&new).map(|(identity, object, _)| (identity, object));
         let changed: HashSet<&Identity> =
             old.only(&new).chain(new.only(&old)).chain(changed).map(|(it, _)| it).collect();
