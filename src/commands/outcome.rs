@@ -1,9 +1,10 @@
 //! What a command has to say, and the one place where it is printed.
 
 use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use crate::diagnostic::{Diagnostic, Diagnostics, Id, Place, Result};
+use crate::diagnostic::{Diagnostic, Diagnostics, Id, Place, Result, counted};
 use crate::pipeline::{Cluster, Fleet};
 use crate::source::lines::Lines;
 use crate::{parallel, report};
@@ -56,6 +57,18 @@ impl Outcome {
         let failed = || Self { status: Status::Failed, ..Self::default() };
         let (outcomes, found) = fleet.gather(|cluster, found| Some(job(cluster, found).unwrap_or_else(failed)));
         outcomes.into_iter().map(|(_, outcome)| outcome).fold(Self { found, ..Self::default() }, Self::join)
+    }
+
+    /// The answer of `--check`, given what `command` would do to each file.
+    pub fn of_staleness(root: &Path, stale: impl Iterator<Item = (&'static str, PathBuf)>, command: &str) -> Self {
+        let root = root.display();
+        let lines: Vec<String> =
+            stale.map(|(verb, path)| format!("{verb} {}\n", report::inert(&path.to_string_lossy()))).collect();
+        if lines.is_empty() {
+            return Self::noting(format!("{root} is up to date"));
+        }
+        let note = format!("{root} is stale in {}; run `olmrender {command}`", counted(lines.len(), "file"));
+        Self { result: lines.concat(), status: Status::No, ..Self::noting(note) }
     }
 
     pub fn join(mut self, other: Self) -> Self {

@@ -1,16 +1,14 @@
 //! `render`: write the directory, say what in it is stale, or print one stream.
 
-use std::fmt::Write;
-
-use super::outcome::{Outcome, Status};
+use super::outcome::Outcome;
 use crate::checks;
 use crate::cli::{Permits, Render};
 use crate::diagnostic::{Diagnostics, counted};
-use crate::output::{self, Change, DirectoryLock};
+use crate::output::{self, DirectoryLock};
 use crate::pipeline::{Built, Cluster, Comparison, Fleet, Mode, lock_options};
 use crate::resolve::Options;
 use crate::source::input;
-use crate::{gate, report, yaml};
+use crate::{gate, yaml};
 
 pub fn run(arguments: &Render) -> Outcome {
     let Render { inputs, one, output, .. } = arguments;
@@ -61,19 +59,8 @@ fn check(cluster: &Cluster, options: &Options, permits: &Permits, found: &mut Di
     let plan = Comparison::new(cluster, &built, permits.adopt, found)?.plan;
     gate::watch::check(&built.inventory, &built.resolution.operators, found);
     cluster.settle(found)?;
-    let files = plan.changes.iter().map(|(path, change)| (change.verb(), config.output.join(path)));
-    let stale: Vec<_> =
-        built.resolution.lock_changes.then(|| ("update", config.lock.clone())).into_iter().chain(files).collect();
-    let root = config.output.display();
-    if stale.is_empty() {
-        return Some(Outcome::noting(format!("{root} is up to date")));
-    }
-    let mut outcome =
-        Outcome::noting(format!("{root} is stale in {}; run `olmrender render`", counted(stale.len(), "file")));
-    for (verb, path) in stale {
-        _ = writeln!(outcome.result, "{verb} {}", report::inert(&path.to_string_lossy()));
-    }
-    Some(Outcome { status: Status::No, ..outcome })
+    let lock = built.resolution.lock_changes.then(|| ("update", config.lock.clone()));
+    Some(Outcome::of_staleness(&config.output, lock.into_iter().chain(plan.stale(&config.output)), "render"))
 }
 
 fn write(cluster: &Cluster, options: &Options, permits: &Permits, found: &mut Diagnostics) -> Option<Outcome> {
@@ -88,13 +75,12 @@ fn write(cluster: &Cluster, options: &Options, permits: &Permits, found: &mut Di
     let Comparison { plan, tree, .. } = &comparison;
     found.take(output::apply(plan, tree, root, || cluster.write_lock(&built.resolution)))?;
 
-    let deleted = plan.changes.values().filter(|change| matches!(change, Change::Delete(_))).count();
     let mut notes = vec![format!(
-        "{}: {} for {}; {} written, {deleted} deleted",
+        "{}: {} for {}; {}",
         root.display(),
         counted(built.rendered.objects().count(), "object"),
         counted(built.resolution.operators.len(), "operator"),
-        counted(plan.changes.len() - deleted, "file")
+        plan.summary()
     )];
     notes.extend(changes.iter().map(|line| format!("  {line}")));
     notes.extend(reminders(cluster, &built));

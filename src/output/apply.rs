@@ -8,13 +8,13 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::{Change, Content, Plan, TEMPORARY, Tree, failure};
+use super::{Change, Files, Plan, TEMPORARY, failure};
 use crate::diagnostic::Result;
 use crate::layout::KUSTOMIZATION;
 use crate::parallel;
 
 /// `before_renames` runs once every file is staged. If it fails, nothing changes.
-pub fn apply(plan: &Plan, tree: &Tree, root: &Path, before_renames: impl FnOnce() -> Result<()>) -> Result<()> {
+pub fn apply(plan: &Plan, files: &impl Files, root: &Path, before_renames: impl FnOnce() -> Result<()>) -> Result<()> {
     for path in &plan.leftovers {
         remove(&root.join(path))?;
     }
@@ -32,7 +32,7 @@ pub fn apply(plan: &Plan, tree: &Tree, root: &Path, before_renames: impl FnOnce(
     written.sort_by_key(|(path, _)| (path.ends_with(KUSTOMIZATION), !path.contains('/')));
     let stage = |(number, (path, _)): (usize, &(&String, _))| {
         let target = root.join(path);
-        (target.with_file_name(format!("{TEMPORARY}-{number}")), target, &tree.files[*path])
+        (target.with_file_name(format!("{TEMPORARY}-{number}")), target, (*path).clone())
     };
     let staged: Vec<_> = written.iter().enumerate().map(stage).collect();
     let new_folders: Vec<PathBuf> = folders(written.iter().map(|(path, _)| *path))
@@ -44,8 +44,8 @@ pub fn apply(plan: &Plan, tree: &Tree, root: &Path, before_renames: impl FnOnce(
         new_folders
             .iter()
             .try_for_each(|folder| fs::create_dir(folder).map_err(|error| failure("create", folder, &error)))?;
-        let write = |(temporary, target, content): &(PathBuf, PathBuf, &Content)| {
-            let (head, tail) = tree.parts(content);
+        let write = |(temporary, target, path): &(PathBuf, PathBuf, String)| {
+            let (head, tail) = files.text(path).unwrap_or_default();
             let write_to = |mut file: File| [&head, tail].iter().try_for_each(|part| file.write_all(part.as_bytes()));
             File::create(temporary).and_then(write_to).map_err(|error| failure("write", target, &error))
         };
@@ -74,8 +74,9 @@ pub fn apply(plan: &Plan, tree: &Tree, root: &Path, before_renames: impl FnOnce(
     Ok(())
 }
 
+/// Every folder that these paths are in, outer ones first.
 fn folders<'a>(paths: impl Iterator<Item = &'a String>) -> BTreeSet<&'a str> {
-    paths.filter_map(|path| Some(path.rsplit_once('/')?.0)).collect()
+    paths.flat_map(|path| path.match_indices('/').map(|(at, _)| &path[..at])).collect()
 }
 
 fn remove(file: &Path) -> Result<()> {

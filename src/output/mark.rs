@@ -22,8 +22,11 @@ fn unmarked(bytes: &[u8]) -> &[u8] {
 
 /// The name of the set that wrote this file.
 pub fn owner(bytes: &[u8]) -> Option<&str> {
-    let first_line = unmarked(bytes).split(|byte| matches!(byte, b'\r' | b'\n')).next()?;
-    str::from_utf8(first_line).ok()?.strip_prefix(BEFORE)?.strip_suffix(AFTER)
+    first_line(bytes)?.strip_prefix(BEFORE)?.strip_suffix(AFTER)
+}
+
+pub fn first_line(bytes: &[u8]) -> Option<&str> {
+    str::from_utf8(unmarked(bytes).split(|byte| matches!(byte, b'\r' | b'\n')).next()?).ok()
 }
 
 /// Whether a file holds `head` and then `tail`, give or take what Git may do to it on checkout.

@@ -15,7 +15,33 @@ pub use tree::{Content, Tree};
 use std::io;
 use std::path::Path;
 
-use crate::diagnostic::{Diagnostic, Id, Place};
+use crate::diagnostic::{Diagnostic, Diagnostics, Id, Place};
+
+/// What a managed directory should hold, and how to tell its files from the user's.
+pub trait Files: Sync {
+    /// What a message calls the kind of thing that [`Self::author`] names.
+    const AUTHOR: &str;
+
+    /// The name in the mark of each file.
+    fn author(&self) -> &str;
+
+    fn paths(&self) -> impl Iterator<Item = &String>;
+
+    fn has(&self, path: &str) -> bool;
+
+    /// A file's text in two parts. The first is made when it is needed and then dropped, and the second is shared, so the
+    /// whole output is never in memory twice.
+    fn text(&self, path: &str) -> Option<(String, &str)>;
+
+    /// Whether a file at this path can be ours. A copy such as `x.yaml.bak` still has the mark, but is the user's.
+    fn may_have_written(path: &str) -> bool;
+
+    /// The name in the mark of a file on disk.
+    fn author_of<'a>(path: &str, bytes: &'a [u8]) -> Option<&'a str>;
+
+    /// Says what a file or folder that is not ours means for these.
+    fn report_foreign(&self, root: &Path, path: &str, found: &mut Diagnostics);
+}
 
 /// Temporary files start with this. They have no extension, so no tool takes one for a manifest.
 const TEMPORARY: &str = ".olmrender-tmp";

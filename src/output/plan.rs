@@ -3,13 +3,12 @@
 use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use walkdir::{FileType, WalkDir};
 
-use super::{TEMPORARY, Tree, failure, mark};
-use crate::bundle::is_manifest;
-use crate::diagnostic::{Diagnostics, Id, Place, Pos, Result};
+use super::{Files, TEMPORARY, failure, mark};
+use crate::diagnostic::{Diagnostic, Diagnostics, Id, Place, Pos, Result, counted};
 use crate::layout::{self, KUSTOMIZATION};
 use crate::parallel;
 
@@ -53,11 +52,11 @@ enum Found {
 }
 
 impl Plan {
-    pub fn new(tree: &Tree, root: &Path, adopt: bool, found: &mut Diagnostics) -> Result<Self> {
+    pub fn new<F: Files>(files: &F, root: &Path, adopt: bool, found: &mut Diagnostics) -> Result<Self> {
         let mut plan = Self::default();
         let entries = list(root)?;
         let states = parallel::map(&entries, |(path, kind)| {
-            inspect(tree, root, path, *kind).map_err(|error| failure("read", &root.join(path), &error))
+            inspect(files, root, path, *kind).map_err(|error| failure("read", &root.join(path), &error))
         });
         let mut present = HashSet::new();
         let mut other_sets = BTreeMap::new();
@@ -65,7 +64,7 @@ impl Plan {
             present.insert(path);
             match state? {
                 Found::Current => {}
-                Found::Folder if !tree.files.contains_key(path) => _ = plan.folders.insert(path.clone()),
+                Found::Folder if !files.has(path) => _ = plan.folders.insert(path.clone()),
                 Found::Ours { .. } if is_nested_render(path) => {
                     let inner = root.join(path.rsplitn(3, '/').last().unwrap_or_default());
                     let message = format!("{} is another render, inside the output directory", inner.display());
@@ -77,32 +76,42 @@ impl Plan {
                     );
                 }
                 Found::Ours { set, bytes } => {
-                    if set != tree.set && !adopt {
+                    if set != files.author() && !adopt {
                         other_sets.entry(set).or_insert(path);
                     }
                     plan.changes.insert(
                         path.clone(),
-                        if tree.files.contains_key(path) { Change::Replace(bytes) } else { Change::Delete(bytes) },
+                        if files.has(path) { Change::Replace(bytes) } else { Change::Delete(bytes) },
                     );
                 }
                 Found::Theirs if file_name(path).starts_with(TEMPORARY) => plan.leftovers.push(path.clone()),
-                Found::Theirs | Found::Folder => report_foreign(tree, root, path, found),
+                Found::Theirs | Found::Folder => files.report_foreign(root, path, found),
             }
         }
-        plan.changes.extend(
-            tree.files.keys().filter(|path| !present.contains(path)).map(|path| (path.clone(), Change::Create)),
-        );
+        plan.changes
+            .extend(files.paths().filter(|path| !present.contains(path)).map(|path| (path.clone(), Change::Create)));
         for (set, path) in &other_sets {
-            let message = format!("{} was written by the OperatorSet {set}, and this is {}", root.display(), tree.set);
+            let message =
+                format!("{} was written by the {} {set}, and this is {}", root.display(), F::AUTHOR, files.author());
             let place = Place::file(root.join(path).display()).at(Pos::new(1, 1));
             found.add(
                 Id::OtherSet,
                 place,
                 message,
-                "give each set an output of its own, or pass --adopt to take this one over",
+                "give each an output of its own, or pass --adopt to take this one over",
             );
         }
         Ok(plan)
+    }
+
+    /// What is done to each file that changes, and where that is.
+    pub fn stale(&self, root: &Path) -> impl Iterator<Item = (&'static str, PathBuf)> {
+        self.changes.iter().map(move |(path, change)| (change.verb(), root.join(path)))
+    }
+
+    pub fn summary(&self) -> String {
+        let deleted = self.changes.values().filter(|change| matches!(change, Change::Delete(_))).count();
+        format!("{} written, {deleted} deleted", counted(self.changes.len() - deleted, "file"))
     }
 
     pub fn replaces_or_deletes(&self) -> bool {
@@ -114,12 +123,8 @@ fn is_nested_render(path: &str) -> bool {
     file_name(path) == KUSTOMIZATION && !layout::is_kustomization(path)
 }
 
-fn file_name(path: &str) -> &str {
+pub(super) fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
-}
-
-fn has_folder(tree: &Tree, name: &str) -> bool {
-    tree.files.contains_key(&format!("{name}/{KUSTOMIZATION}"))
 }
 
 /// Everything below `root`, in order. Links are listed, never followed.
@@ -138,22 +143,19 @@ fn list(root: &Path) -> Result<Vec<(String, FileType)>> {
     Ok(entries)
 }
 
-fn inspect(tree: &Tree, root: &Path, path: &str, kind: FileType) -> io::Result<Found> {
+fn inspect<F: Files>(files: &F, root: &Path, path: &str, kind: FileType) -> io::Result<Found> {
     if kind.is_dir() {
         return Ok(Found::Folder);
     }
-    // A copy such as `x.yaml.bak` still has the mark, but is the user's.
-    let has_our_name =
-        Path::new(path).extension().is_some_and(|extension| extension == "yaml") || file_name(path) == KUSTOMIZATION;
-    if !kind.is_file() || !has_our_name {
+    if !kind.is_file() || !F::may_have_written(path) {
         return Ok(Found::Theirs);
     }
-    let wanted = tree.files.get(path).map(|content| tree.parts(content));
+    let wanted = files.text(path);
     let expected = wanted.as_ref().map_or(0, |(head, tail)| head.len() + tail.len()) as u64 + mark::HEAD_BYTES;
     let mut file = File::open(root.join(path))?;
     let mut bytes = Vec::with_capacity(usize::try_from(expected).unwrap_or(0));
     let read = file.by_ref().take(expected).read_to_end(&mut bytes)?;
-    let Some(set) = mark::owner(&bytes).map(String::from) else { return Ok(Found::Theirs) };
+    let Some(set) = F::author_of(path, &bytes).map(String::from) else { return Ok(Found::Theirs) };
     if read as u64 == expected {
         file.read_to_end(&mut bytes)?;
     }
@@ -164,34 +166,7 @@ fn inspect(tree: &Tree, root: &Path, path: &str, kind: FileType) -> io::Result<F
     })
 }
 
-/// Says what a file that is not ours means for the render.
-fn report_foreign(tree: &Tree, root: &Path, path: &str, found: &mut Diagnostics) {
-    let place = Place::file(root.join(path).display());
-    let folder = path.rsplit_once('/').map(|(folder, _)| folder);
-    // macOS and Windows would take a name that differs only by case for ours.
-    let folded = path.to_ascii_lowercase().replace("kustomization", KUSTOMIZATION);
-    if tree.files.contains_key(path) || tree.files.contains_key(&folded) || has_folder(tree, path) {
-        found.add(
-            Id::FileInTheWay,
-            place,
-            format!("{path} is in the way: olmrender did not write it"),
-            "move it out of the output directory",
-        );
-    } else if mark::is_kustomization(Path::new(path)) && folder.is_none_or(|folder| has_folder(tree, folder)) {
-        let message = format!("{path} would be a rival to the Kustomization that olmrender writes beside it");
-        found.add(
-            Id::FileInTheWay,
-            place,
-            message,
-            "move it to a folder above, and list the output directory in its `resources`",
-        );
-    } else if is_manifest(path) && !path.split('/').any(|part| part.starts_with('.')) {
-        let message = format!("the Kustomization does not list {path}, so only some tools will apply it");
-        found.add(
-            Id::UnlistedManifest,
-            place,
-            message,
-            "move it out of the output directory, and name it in `spec.resources`",
-        );
-    }
+pub(super) fn in_the_way(root: &Path, path: &str) -> Diagnostic {
+    let message = format!("{path} is in the way: olmrender did not write it");
+    Id::FileInTheWay.at(Place::file(root.join(path).display()), message, "move it out of the output directory")
 }

@@ -1,9 +1,12 @@
 //! Lays objects out as files.
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
 
-use super::{mark, record};
+use super::{Files, mark, plan, record};
 use crate::baseline::{Owner, Units};
+use crate::bundle::is_manifest;
+use crate::diagnostic::{Diagnostics, Id, Place};
 use crate::k8s::Object;
 use crate::layout::{self, Folder, KUSTOMIZATION};
 use crate::render::Rendered;
@@ -64,12 +67,30 @@ impl<'a> Tree<'a> {
         self.files.insert(Folder::Flux.path(KUSTOMIZATION), list);
     }
 
-    /// A file's text in two parts. The first is made when it is needed and then dropped, and the second is shared, so the
-    /// whole output is never in memory twice.
-    pub fn parts<'c>(&self, content: &'c Content) -> (String, &'c str) {
+    fn has_folder(&self, name: &str) -> bool {
+        self.has(&format!("{name}/{KUSTOMIZATION}"))
+    }
+}
+
+impl Files for Tree<'_> {
+    const AUTHOR: &'static str = "OperatorSet";
+
+    fn author(&self) -> &str {
+        self.set
+    }
+
+    fn paths(&self) -> impl Iterator<Item = &String> {
+        self.files.keys()
+    }
+
+    fn has(&self, path: &str) -> bool {
+        self.files.contains_key(path)
+    }
+
+    fn text(&self, path: &str) -> Option<(String, &str)> {
         let mut head = mark::line(self.set);
         head.reserve(1024);
-        let (node, tail) = match content {
+        let (node, tail) = match self.files.get(path)? {
             Content::Object(object) => object.head_and_tail(),
             Content::Guide(comment, node) => {
                 head.push_str(comment);
@@ -77,7 +98,42 @@ impl<'a> Tree<'a> {
             }
         };
         yaml::write(&node, &mut head);
-        (head, tail)
+        Some((head, tail))
+    }
+
+    fn may_have_written(path: &str) -> bool {
+        Path::new(path).extension().is_some_and(|extension| extension == "yaml")
+            || plan::file_name(path) == KUSTOMIZATION
+    }
+
+    fn author_of<'a>(_: &str, bytes: &'a [u8]) -> Option<&'a str> {
+        mark::owner(bytes)
+    }
+
+    fn report_foreign(&self, root: &Path, path: &str, found: &mut Diagnostics) {
+        let place = Place::file(root.join(path).display());
+        let folder = path.rsplit_once('/').map(|(folder, _)| folder);
+        // macOS and Windows would take a name that differs only by case for ours.
+        let folded = path.to_ascii_lowercase().replace("kustomization", KUSTOMIZATION);
+        if self.has(path) || self.has(&folded) || self.has_folder(path) {
+            found.push(plan::in_the_way(root, path));
+        } else if mark::is_kustomization(Path::new(path)) && folder.is_none_or(|folder| self.has_folder(folder)) {
+            let message = format!("{path} would be a rival to the Kustomization that olmrender writes beside it");
+            found.add(
+                Id::FileInTheWay,
+                place,
+                message,
+                "move it to a folder above, and list the output directory in its `resources`",
+            );
+        } else if is_manifest(path) && !path.split('/').any(|part| part.starts_with('.')) {
+            let message = format!("the Kustomization does not list {path}, so only some tools will apply it");
+            found.add(
+                Id::UnlistedManifest,
+                place,
+                message,
+                "move it out of the output directory, and name it in `spec.resources`",
+            );
+        }
     }
 }
 
