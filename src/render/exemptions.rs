@@ -116,7 +116,7 @@ impl<'a> Own<'a> {
             format!("{}/{}/{namespace}/{}", request.group(), request.resource, object.name())
         });
         let path = "[request.resource.group, request.resource.resource, request.?namespace.orValue(''), request.?name.orValue('')]";
-        let expression = format!("!({path}.join('/') in {})", Node::list(paths));
+        let expression = format!("!({path}.join('/') in {})", Node::list(paths.collect::<BTreeSet<_>>()));
         pod::upsert(webhook.make("matchConditions"), "name", &map! { "name" => CONDITION, "expression" => expression });
         let message = format!(
             "the webhook {} would refuse a sync of {} while its pod is down, so it passes over {}",
