@@ -39,7 +39,20 @@ pub struct Install {
 pub struct NameLog(Arc<Mutex<BTreeMap<String, Vec<String>>>>);
 
 impl NameLog {
-    pub fn entries(&self) -> MutexGuard<'_, BTreeMap<String, Vec<String>>> {
+    pub fn has(&self, name: &str) -> bool {
+        self.entries().contains_key(name)
+    }
+
+    /// The hash at the end of each name, and what it is over beside the namespace.
+    pub fn hashes(&self) -> BTreeMap<String, Vec<String>> {
+        let entries = self.entries();
+        entries
+            .iter()
+            .filter_map(|(name, identity)| Some((name.rsplit_once('-')?.1.into(), identity.clone())))
+            .collect()
+    }
+
+    fn entries(&self) -> MutexGuard<'_, BTreeMap<String, Vec<String>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

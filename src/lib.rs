@@ -5,6 +5,7 @@
 
 mod baseline;
 mod bundle;
+mod chart;
 mod checks;
 mod class;
 mod cli;

@@ -8,6 +8,7 @@ mod support;
 mod axes;
 mod bindings;
 mod catalog;
+mod charts;
 mod corpus;
 mod growth;
 mod measure;
@@ -16,10 +17,11 @@ mod pulls;
 mod refusals;
 mod solver;
 
-const PARTS: [(&str, fn()); 9] = [
+const PARTS: [(&str, fn()); 10] = [
     ("corpus", corpus::whole),
     ("fleet", corpus::fleet),
     ("growth", growth::run),
+    ("charts", charts::run),
     ("bindings", bindings::run),
     ("solver", solver::run),
     ("pulls", pulls::run),

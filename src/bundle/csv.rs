@@ -10,6 +10,8 @@ use crate::k8s::schema::Shape;
 use crate::k8s::{Object, names};
 use crate::yaml::{self, Node};
 
+const LISTING: [&str; 7] = ["description", "displayName", "icon", "keywords", "links", "maintainers", "provider"];
+
 #[derive(Debug)]
 pub struct Csv {
     pub name: String,
@@ -17,6 +19,8 @@ pub struct Csv {
     pub place: Place,
     pub edges: Edges,
     pub annotations: Node,
+    /// The fields of `spec` that describe it to people.
+    pub listing: Node,
     pub related_images: Vec<String>,
     pub min_kube_version: Node,
     /// The install modes that are supported.
@@ -114,6 +118,7 @@ impl Csv {
             place: object.place.clone(),
             edges: Edges::read(spec, &object.annotations()["olm.skipRange"]),
             annotations: object.annotations().clone(),
+            listing: Node::map(LISTING.map(|key| (key, spec[key].clone()))),
             related_images: spec["relatedImages"]
                 .items()
                 .iter()

@@ -2,6 +2,7 @@
 
 #![expect(clippy::doc_markdown, reason = "help is plain text")]
 
+mod chart;
 mod cluster;
 mod images;
 pub mod migrate;
@@ -13,6 +14,7 @@ mod versions;
 use clap::{Parser, Subcommand, ValueEnum};
 
 pub use crate::pipeline::{Inputs, Network, OneBundle, Permits};
+pub use chart::Chart;
 pub use cluster::Client;
 pub use images::{CacheCommand, Images, ImagesFormat};
 pub use render::{Check, CheckFormat, Render};
@@ -36,6 +38,8 @@ const EXIT_STATUS: &str = "Exit status: 0 done; 1 the answer is no; 2 bad input 
 pub enum Command {
     /// Write the manifests
     Render(Render),
+    /// Write one bundle as a Helm chart
+    Chart(Chart),
     /// Report every diagnostic, and write nothing
     Check(Check),
     /// Say what a change means for permissions, user access, CRDs and images

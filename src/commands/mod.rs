@@ -3,6 +3,7 @@
 mod access;
 mod cache;
 mod catalog;
+mod chart;
 mod check;
 mod diff;
 mod images;
@@ -30,6 +31,7 @@ pub fn dispatch() -> Outcome {
     }
     match Cli::parse().command {
         Command::Render(arguments) => render::run(&arguments),
+        Command::Chart(arguments) => chart::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
         Command::Diff(arguments) => diff::run(&arguments),
         Command::Permissions(arguments) => permissions::run(&arguments),

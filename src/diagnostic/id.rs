@@ -149,6 +149,7 @@ ids! {
         UnusedAccept = "unused-accept",
         UnmirroredImage = "unmirrored-image",
         PodSecurity = "pod-security",
+        LargeRelease = "large-release",
     }
 }
 

@@ -1,6 +1,7 @@
 //! The managed directory: objects to a file tree, that tree against the disk, and the difference applied.
 
 mod apply;
+mod chart;
 mod locking;
 pub mod mark;
 mod plan;
@@ -8,6 +9,7 @@ pub mod record;
 mod tree;
 
 pub use apply::{apply, replace_file};
+pub use chart::ChartFiles;
 pub use locking::{DirectoryLock, FolderLock};
 pub use plan::{Change, Plan};
 pub use tree::{Content, Tree};

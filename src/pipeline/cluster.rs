@@ -95,14 +95,18 @@ impl Cluster {
 
     /// Applies `ignore` and `--deny-warnings` to what has been found, and says whether the work may go on.
     pub fn settle(&self, found: &mut Diagnostics) -> Option<()> {
-        found.retain(|diagnostic| !self.config.ignored.covers(diagnostic));
-        if self.mode.refuses() {
-            found.enforce_refusals();
-        }
+        self.ignore_and_refuse(found);
         if self.deny_warnings {
             found.deny_warnings();
         }
         (!found.failed()).then_some(())
+    }
+
+    fn ignore_and_refuse(&self, found: &mut Diagnostics) {
+        found.retain(|diagnostic| !self.config.ignored.covers(diagnostic));
+        if self.mode.refuses() {
+            found.enforce_refusals();
+        }
     }
 
     pub fn read_lock(&self) -> Result<Lock> {
@@ -186,6 +190,22 @@ impl Cluster {
             inventory = Inventory::default();
         }
         Some(Built { resolution, rendered, units, owner, inventory, lock_is_withheld })
+    }
+
+    /// One of the installs that a chart can come to. What this reports as an error, the chart refuses.
+    pub fn render_for_chart(
+        &self,
+        resolved: &Resolved,
+        install: &Install,
+        reuse: &Reuse,
+        found: &mut Diagnostics,
+    ) -> Rendered {
+        let (operators, installs) = (std::slice::from_ref(resolved), std::slice::from_ref(install));
+        let mut rendered = render::render(&self.config, installs, &BTreeMap::new(), reuse, found);
+        self.put_in_order(operators, &mut rendered, found);
+        checks::render(&self.config, installs, &rendered, self.mode.depth(), found);
+        self.ignore_and_refuse(found);
+        rendered
     }
 
     fn put_in_order(&self, operators: &[Resolved], rendered: &mut Rendered, found: &mut Diagnostics) -> Vec<Unit> {

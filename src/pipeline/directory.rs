@@ -28,7 +28,7 @@ impl<'a> Comparison<'a> {
         let root = &cluster.config.output;
         let tree = Tree::new(&built.owner, &built.rendered, &built.units);
         let plan = found.strictly(|found| {
-            refuse_inside_another(root, found);
+            refuse_inside_render(root, found);
             if let Some(file) = cluster.rival_file(&built.inventory).filter(|_| !adopt) {
                 let message = format!("{} was rendered from {file}, which is another config with no name", root.display());
                 let help = "give each config a `metadata.name` and an output of its own, or pass --adopt to take this one over";
@@ -96,8 +96,8 @@ impl<'a> Comparison<'a> {
     }
 }
 
-/// The outer render would delete this one.
-fn refuse_inside_another(root: &Path, found: &mut Diagnostics) {
+/// The outer render would delete what is written here, or sync it.
+pub fn refuse_inside_render(root: &Path, found: &mut Diagnostics) {
     if let Some(outer) = disk::canonical(root).ancestors().skip(1).filter(|folder| disk::is_output(folder)).last() {
         let message = format!("{} is inside {}, which is another render", root.display(), outer.display());
         found.add(Id::OutputOverlap, Place::file(root.display()), message, "give each an output of its own");

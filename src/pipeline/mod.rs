@@ -8,7 +8,7 @@ mod mode;
 mod owner;
 
 pub use cluster::{Built, Cluster, Selection, lock_at, name_for, pulls};
-pub use directory::Comparison;
+pub use directory::{Comparison, refuse_inside_render};
 pub use fleet::{Fleet, lock_options};
 pub use inputs::{Inputs, Network, OneBundle, Permits};
 pub use mode::{Mode, Origin};

@@ -19,6 +19,8 @@ pub enum Mode {
     Stream,
     /// It prints the objects for kustomize, and touches no file.
     Plugin,
+    /// It makes a chart of one bundle, and knows no earlier render.
+    Chart,
     /// It answers a question, or moves the lock, and leaves the directory alone.
     Inspect,
 }
@@ -46,7 +48,7 @@ pub(super) enum Stance {
 impl Mode {
     pub(super) fn stance(self, origin: Origin) -> Stance {
         match (self, origin) {
-            (Self::Plugin, _) | (Self::Check, Origin::OneBundle { .. }) => Stance::Ignores,
+            (Self::Plugin | Self::Chart, _) | (Self::Check, Origin::OneBundle { .. }) => Stance::Ignores,
             (Self::Write | Self::Compare | Self::Check | Self::Review | Self::Migrate, _) => Stance::Writes,
             (Self::Stream | Self::Inspect, _) => Stance::Follows,
         }

@@ -14,16 +14,19 @@ pub struct Draft<'a> {
     /// The patch that brought each fault of a workload.
     pub broken_by: BTreeMap<(Identity, String), Place>,
     pub found: &'a mut Diagnostics,
+    pub filled: Option<&'a templates::Filled>,
 }
 
 impl<'a> Draft<'a> {
     pub fn new(found: &'a mut Diagnostics) -> Self {
-        Self { objects: BTreeMap::new(), broken_by: BTreeMap::new(), found }
+        Self { objects: BTreeMap::new(), broken_by: BTreeMap::new(), found, filled: None }
     }
 
     /// The object of a template, to be changed before it is added.
     pub fn make(&mut self, template: &str, values: &Node, place: &Place) -> Option<Object> {
-        self.found.take(templates::objects(template, values, place))?.pop()
+        let fill = || templates::objects(template, values, place);
+        let objects = self.filled.map_or_else(fill, |filled| filled.get(format!("{template} {place} {values}"), fill));
+        self.found.take(objects)?.pop()
     }
 
     pub fn generate(&mut self, template: &str, values: &Node, place: &Place) {

@@ -7,9 +7,13 @@ use minijinja::{AutoEscape, Environment, UndefinedBehavior};
 
 use crate::diagnostic::{Id, Place, Result};
 use crate::k8s::Object;
+use crate::memo::Memo;
 use crate::yaml::{self, Node};
 
 const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
+
+/// What templates have given, by template, place and values.
+pub type Filled = Memo<String, Result<Vec<Object>>>;
 
 macro_rules! embed {
     ($($name:literal),* $(,)?) => {

@@ -9,6 +9,7 @@ mod bad_input;
 mod bundles;
 mod cache;
 mod catalogs;
+mod chart;
 mod check;
 mod cluster_state;
 mod config;

@@ -8,6 +8,7 @@ mod support;
 #[path = "../on_samples/mod.rs"]
 mod on_samples;
 
+mod charts;
 mod live;
 mod operands;
 

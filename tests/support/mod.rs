@@ -8,6 +8,7 @@ mod bundle;
 mod catalog;
 pub mod changes;
 pub mod cluster;
+pub mod helm;
 mod image;
 mod objects;
 pub mod olm;
