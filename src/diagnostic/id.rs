@@ -7,6 +7,10 @@ use super::Severity;
 pub enum Lift {
     Nothing,
     Ignore,
+    /// Lines for the config or the input, which the message prints.
+    Setting,
+    /// A flag, which the message names.
+    Flag,
 }
 
 macro_rules! ids {

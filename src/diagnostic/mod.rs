@@ -113,13 +113,31 @@ impl Diagnostic {
         Self { lines: lines.into_iter().map(Into::into).collect(), ..self }
     }
 
+    /// For the harmless cases of an id that is otherwise a refusal.
+    pub fn only_warning(self) -> Self {
+        Self { severity: Severity::Warning, ..self }
+    }
+
     /// Makes a refusal an error that says what lifts it.
-    fn enforce(&mut self) {
+    fn enforce(&mut self, has_config: bool) {
         self.severity = Severity::Error;
-        if self.id.lift() == Lift::Ignore && self.lines.is_empty() {
-            let place = self.operator.as_ref().map_or("under `spec`".into(), |name| format!("to the entry of {name}"));
-            self.help = format!("{}; to go on as it is, add this {place}:", self.help);
-            self.lines = [format!("  ignore: [{}]", self.id.slug())].into();
+        let slug = self.id.slug();
+        match self.id.lift() {
+            Lift::Ignore | Lift::Setting if !has_config => {
+                self.help = format!(
+                    "pass `--ignore {slug}` to go on as it is, or make a config with `olmrender init` to put it right"
+                );
+                self.lines = Box::default();
+            }
+            Lift::Ignore | Lift::Setting if self.lines.is_empty() => {
+                let (place, indent) = match &self.operator {
+                    Some(name) => (format!("to the entry of {name}"), "      "),
+                    None => ("under `spec`".into(), "  "),
+                };
+                self.help = format!("{}; to go on as it is, add this {place}:", self.help);
+                self.lines = [format!("{indent}ignore: [{slug}]")].into();
+            }
+            _ => {}
         }
     }
 
@@ -180,6 +198,11 @@ impl Diagnostics {
         value
     }
 
+    /// Adds a diagnostic that is about this operator, if there is one.
+    pub fn push_about(&mut self, operator: Option<&str>, diagnostic: Diagnostic) {
+        self.push(Diagnostic { operator: operator.map(Into::into), ..diagnostic });
+    }
+
     pub fn retain(&mut self, keep: impl FnMut(&Diagnostic) -> bool) {
         self.0.retain(keep);
     }
@@ -193,8 +216,11 @@ impl Diagnostics {
         self.0.iter_mut().for_each(|diagnostic| diagnostic.clusters = [name.clone()].into());
     }
 
-    pub fn enforce_refusals(&mut self) {
-        self.0.iter_mut().filter(|diagnostic| diagnostic.severity == Severity::Refusal).for_each(Diagnostic::enforce);
+    /// With `--bundle` there is no config to paste anything into.
+    pub fn enforce_refusals(&mut self, has_config: bool) {
+        for refusal in self.0.iter_mut().filter(|diagnostic| diagnostic.severity == Severity::Refusal) {
+            refusal.enforce(has_config);
+        }
     }
 
     pub fn deny_warnings(&mut self) {

@@ -105,7 +105,7 @@ impl Cluster {
     fn ignore_and_refuse(&self, found: &mut Diagnostics) {
         found.retain(|diagnostic| !self.config.ignored.covers(diagnostic));
         if self.mode.refuses() {
-            found.enforce_refusals();
+            found.enforce_refusals(self.has_config());
         }
     }
 

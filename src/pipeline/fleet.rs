@@ -236,7 +236,7 @@ fn of_one_bundle(bundle: &str, one: &OneBundle, overrides: &Overrides) -> (Optio
     let set = map! {
         "apiVersion" => "olmrender.dev/v1",
         "kind" => "OperatorSet",
-        "spec" => map! { "operators" => Node::list([operator]) },
+        "spec" => map! { "operators" => Node::list([operator]), "ignore" => Node::list(&one.ignore) },
     };
     let mut found = Diagnostics::default();
     let document = unwritten().with(Object::new(set, &Place::default()), &[], &mut found);

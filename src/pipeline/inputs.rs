@@ -72,6 +72,9 @@ pub struct OneBundle {
     /// What --bundle watches [default: all if supported, else own]
     #[arg(long, value_name = "all|own|NS,NS", requires = "bundle")]
     pub watch: Option<String>,
+    /// With --bundle, silence this warning or lift this refusal
+    #[arg(long, value_name = "ID", value_delimiter = ',', requires = "bundle")]
+    pub ignore: Vec<String>,
 }
 
 #[derive(Args)]
