@@ -56,7 +56,9 @@ fn check(cluster: &Cluster, options: &Options, permits: &Permits, found: &mut Di
     let config = &cluster.config;
     let _directory = DirectoryLock::to_read(&config.output);
     let built = cluster.build(options, found)?;
-    let plan = Comparison::new(cluster, &built, permits.adopt, found)?.plan;
+    let comparison = Comparison::new(cluster, &built, permits.adopt, found)?;
+    comparison.gate_content(found);
+    let plan = comparison.plan;
     gate::watch::check(&built.inventory, &built.resolution.operators, found);
     cluster.settle(found)?;
     let lock = built.resolution.lock_changes.then(|| ("update", config.lock.clone()));

@@ -2,7 +2,7 @@
 
 use super::located::Located;
 use super::spec;
-use crate::diagnostic::{Diagnostics, Id};
+use crate::diagnostic::{Diagnostics, Id, Place};
 use crate::k8s::Object;
 
 pub const PROXY_VARIABLES: [&str; 3] = ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"];
@@ -15,6 +15,7 @@ pub struct Proxy {
     pub variables: Vec<(&'static str, String)>,
     /// Whether these come from a Proxy's `spec`, whose `noProxy` lacks the cluster's own addresses.
     pub lacks_status: bool,
+    pub place: Place,
 }
 
 impl Proxy {
@@ -39,16 +40,7 @@ impl Proxy {
         let named = PROXY_VARIABLES.into_iter().zip(values);
         let variables: Vec<_> =
             named.filter_map(|(name, value)| Some((name, value.filter(|value| !value.is_empty())?))).collect();
-        if variables.iter().any(|(name, value)| *name != "NO_PROXY" && value.contains('@')) {
-            let message = "the proxy's address holds a login, which you would commit in every operator's Deployment";
-            found.add(
-                Id::SecretData,
-                place.clone(),
-                message,
-                "set the variables from a Secret, with `valueFrom` in `config.env`",
-            );
-        }
-        Self { lacks_status: lacks_status && !variables.is_empty(), variables }
+        Self { lacks_status: lacks_status && !variables.is_empty(), variables, place: place.clone() }
     }
 }
 

@@ -98,6 +98,7 @@ ids! {
         ScopedInstall = "scoped-install",
         SyncOrder = "sync-order",
         ImmutableField = "immutable-field",
+        SecretData = "secret-data" by Setting,
     }
     Warning {
         DuplicateKey = "duplicate-key",
@@ -113,7 +114,6 @@ ids! {
         SkippedFile = "skipped-file",
         SampleResource = "sample-resource",
         CrdNotShipped = "crd-not-shipped",
-        SecretData = "secret-data",
         ForeignSubject = "foreign-subject",
         ControlAnnotation = "control-annotation",
         PruneGuard = "prune-guard",

@@ -1,11 +1,15 @@
 //! The one gate before a write: whatever the step from the directory to the new render loses or changes is said here.
 
 mod immutable;
+mod handout;
 mod losses;
 mod order;
 mod removals;
+pub mod secrets;
 mod summary;
 pub mod watch;
+
+pub use handout::Handout;
 
 use crate::baseline::Baseline;
 use crate::config::Config;

@@ -17,6 +17,7 @@ pub mod quantity;
 pub mod rbac;
 pub mod references;
 pub mod schema;
+pub mod secrets;
 pub mod selector;
 mod snapshot;
 pub mod stored;

@@ -8,6 +8,7 @@ use super::{Mode, Network, Origin};
 use crate::baseline::{Baseline, Inventory, Owner};
 use crate::config::{Config, Operator, Pulls};
 use crate::diagnostic::{Diagnostics, Place, Result};
+use crate::gate::Handout;
 use crate::install::Install;
 use crate::k8s::names;
 use crate::layout;
@@ -163,6 +164,10 @@ impl Cluster {
         }
         checks::choices(&self.config, &resolution.operators, found);
         Some(Selection { resolution, inventory, role })
+    }
+
+    pub fn handout<'a>(&'a self, built: &'a Built) -> Handout<'a> {
+        Handout { config: &self.config, operators: &built.resolution.operators, rendered: &built.rendered }
     }
 
     pub fn build(&self, options: &Options, found: &mut Diagnostics) -> Option<Built> {

@@ -40,8 +40,15 @@ impl<'a> Comparison<'a> {
         Some(Self { cluster, built, tree, plan, old: OnceCell::new() })
     }
 
+    /// Reports what the directory must not hold, whether or not that is there already.
+    pub fn gate_content(&self, found: &mut Diagnostics) {
+        let handout = self.cluster.handout(self.built);
+        gate::secrets::guard(&handout, found);
+    }
+
     /// Reports what the write would lose, and returns a line for each change that was asked for.
     pub fn gate(&self, permits: &Permits, found: &mut Diagnostics) -> Vec<String> {
+        self.gate_content(found);
         if !self.plan.replaces_or_deletes() {
             return Vec::new();
         }

@@ -43,7 +43,8 @@ impl Lines {
         let is_secret = self.is_secret(*self.row_starts.get(index)?);
         let line = self.line(index)?;
         let before = index.checked_sub(1).and_then(|before| self.line(before)).unwrap_or_default();
-        let is_value_of_password = before.contains("name") && has_password(before);
+        let is_login = line.contains('@') && before.to_lowercase().contains("proxy");
+        let is_value_of_password = before.contains("name") && (has_password(before) || is_login);
         (!is_secret && !has_password(line) && !is_value_of_password).then(|| line.into())
     }
 
@@ -92,7 +93,9 @@ fn has_password(line: &str) -> bool {
     let line = line.to_lowercase();
     let in_url =
         line.split("://").skip(1).any(|rest| rest.split(['/', ' ']).next().is_some_and(|host| host.contains('@')));
+    let is_proxy_login = line.contains("proxy") && line.contains('@');
     in_url
+        || is_proxy_login
         || ["password", "passwd", "token", "apikey", "api_key", "secretkey", "secret_key"]
             .iter()
             .any(|word| line.contains(word))

@@ -50,6 +50,7 @@ mod routine;
 mod safe_defaults;
 mod summary;
 mod sync;
+mod secrets;
 mod tighten;
 mod webhooks;
 mod workloads;

@@ -1,0 +1,76 @@
+//! Where an object holds something that must not be published.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::yaml::Node;
+
+/// A value that is filled in at sync time: by Flux, by Argo CD's vault plugin, or by a policy's template.
+static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(\$\{\w+\}|<path:[^<>\s]+>|\{\{[^{}]+\}\})\s*$"));
+/// A variable that the kubelet or Flux replaces.
+static REFERENCE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(\$\{\w+\}|\$\([\w.-]+\))$"));
+/// The name of a variable, key or flag that holds a proxy's address.
+static PROXY_NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)proxy[_.-]?(url|uri|server|address)?$"));
+/// Such a name with its value, in an argument or in a line of a file.
+static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r#"([\w.-]+)["']?(?:=| ?: | = )["']?([^\s"']+)"#));
+
+#[expect(clippy::unwrap_used, reason = "each pattern is a constant, and the tests use all of them")]
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).unwrap()
+}
+
+fn visit<'a>(node: &'a Node, each: &mut impl FnMut(&'a Node)) {
+    each(node);
+    for child in node.items().iter().chain(node.entries().map(|(_, value)| value)) {
+        visit(child, each);
+    }
+}
+
+/// The object itself if it is a Secret, and each Secret that it wraps, as a Template or a policy does.
+pub fn within(body: &Node) -> Vec<&Node> {
+    let mut secrets = Vec::new();
+    visit(body, &mut |node| {
+        if node["kind"].str() == "Secret" && node["apiVersion"].str() == "v1" {
+            secrets.push(node);
+        }
+    });
+    secrets
+}
+
+/// The keys of a Secret whose values anyone who has the file can read, with those values.
+pub fn readable(secret: &Node) -> impl Iterator<Item = (&str, &Node)> {
+    let is_encrypted = |value: &str| secret["sops"].is_map() && value.starts_with("ENC[") && value.ends_with(']');
+    let values = secret["data"].entries().chain(secret["stringData"].entries());
+    values
+        .filter(move |(_, value)| !value.is_empty() && !is_encrypted(value.str()) && !PLACEHOLDER.is_match(value.str()))
+}
+
+/// Each text that holds a proxy's address with a login, and the name that the address goes by.
+pub fn proxy_logins(body: &Node) -> Vec<(&str, &Node)> {
+    let mut logins = Vec::new();
+    visit(body, &mut |node| {
+        let variable = node.get("value").map(|value| (node["name"].str(), value));
+        let flags = node.items().windows(2).map(|pair| (pair[0].str(), &pair[1]));
+        let named = node.entries().chain(variable).chain(flags);
+        logins.extend(named.filter(|(name, value)| is_proxy_login(name, value.str())));
+        if node.str().contains('@') {
+            let assigned = ASSIGNMENT.captures_iter(node.str()).map(|parts| parts.extract().1);
+            logins.extend(assigned.filter(|[name, value]| is_proxy_login(name, value)).map(|[name, _]| (name, node)));
+        }
+    });
+    logins
+}
+
+pub fn is_proxy_login(name: &str, address: &str) -> bool {
+    let Some((start, host)) = address.rsplit_once('@') else { return false };
+    let is_digest = host.starts_with("sha256:") || host.starts_with("sha512:");
+    let login = match start.split_once("://") {
+        Some((_, login)) => login,
+        // With neither a scheme nor a password, this is as likely a mail address.
+        None if start.contains(':') => start,
+        None => return false,
+    };
+    let secret = login.split_once(':').map_or(login, |(_, password)| password);
+    !is_digest && !secret.is_empty() && !REFERENCE.is_match(secret) && PROXY_NAME.is_match(name)
+}
