@@ -72,6 +72,8 @@ fn check_one(
     if cluster.has_config() {
         // A stale directory is for `render --check` to report. What would stop a render is reported here.
         Comparison::new(cluster, &built, arguments.permits.adopt, found)?.gate(&arguments.permits, found);
+    } else {
+        cluster.gate_stream(&built, found)?;
     }
     Some(checks::notes(&cluster.config, &built.resolution.operators, &built.rendered))
 }

@@ -121,6 +121,7 @@ fn expand(Call { config, items, root }: Call, found: &mut Diagnostics) -> Option
         cluster.settle(found);
         return None;
     };
+    cluster.gate_stream(&built, found)?;
     let passed: HashSet<_> = cluster.config.resources.iter().map(Object::identity).collect();
     let mut echoed: Vec<Object> = items
         .into_iter()

@@ -45,8 +45,7 @@ pub fn run(arguments: &Render) -> Outcome {
 fn stream(cluster: &Cluster, options: &Options, found: &mut Diagnostics) -> Option<Outcome> {
     let _lock = cluster.hold_lock();
     let built = cluster.build(options, found)?;
-    gate::watch::check(&built.inventory, &built.resolution.operators, found);
-    cluster.settle(found)?;
+    cluster.gate_stream(&built, found)?;
     found.take(cluster.write_lock(&built.resolution))?;
     let result = yaml::stream(built.rendered.in_order().into_iter().map(|object| &object.body));
     Some(Outcome { notes: reminders(cluster, &built), ..Outcome::printing(result) })

@@ -99,6 +99,7 @@ ids! {
         SyncOrder = "sync-order",
         ImmutableField = "immutable-field",
         SecretData = "secret-data" by Setting,
+        UserEscalation = "user-escalation" by Setting,
     }
     Warning {
         DuplicateKey = "duplicate-key",

@@ -1,6 +1,8 @@
 //! The one gate before a write: whatever the step from the directory to the new render loses or changes is said here.
 
 mod immutable;
+mod consent;
+pub mod escalation;
 mod handout;
 mod losses;
 mod order;

@@ -40,10 +40,11 @@ impl<'a> Comparison<'a> {
         Some(Self { cluster, built, tree, plan, old: OnceCell::new() })
     }
 
-    /// Reports what the directory must not hold, whether or not that is there already.
+    /// Reports what the directory must not come to hold, on a first render too.
     pub fn gate_content(&self, found: &mut Diagnostics) {
         let handout = self.cluster.handout(self.built);
         gate::secrets::guard(&handout, found);
+        gate::escalation::guard(&handout, || self.as_on_disk(self.built.inventory.clone()), found);
     }
 
     /// Reports what the write would lose, and returns a line for each change that was asked for.

@@ -6,6 +6,7 @@ mod fleet;
 mod inputs;
 mod mode;
 mod owner;
+mod stream;
 
 pub use cluster::{Built, Cluster, Selection, lock_at, name_for, pulls};
 pub use directory::{Comparison, refuse_inside_render};

@@ -7,6 +7,7 @@ mod conversions;
 mod crds;
 mod deprecations;
 mod escalation;
+mod everyone;
 mod finding;
 mod grants;
 mod holdings;
@@ -36,6 +37,7 @@ use foldhash::HashSet;
 
 pub use accept::lines as accept_lines;
 pub use change::Change;
+pub use everyone::may_escalate;
 pub use finding::{Finding, Grant, Step};
 pub use holdings::{Holdings, holdings};
 pub use operands::Tally;
@@ -127,6 +129,11 @@ pub fn losses(old: &Rendered, new: &Rendered, context: Option<Context>) -> Vec<F
 /// The changes that the API server will refuse.
 pub fn conflicts(old: &Rendered, new: &Rendered, context: Context) -> Vec<Finding> {
     judge(&[immutable::review], &Side::new(old), &Side::new(new), Some(context))
+}
+
+/// The escalations that people at large gain.
+pub fn escalations_of_users(old: &Rendered, new: &Rendered, context: Context) -> Vec<Finding> {
+    judge(&[everyone::review], &Side::new(old), &Side::new(new), Some(context))
 }
 
 impl Review {

@@ -87,6 +87,30 @@ impl Project {
         )
     }
 
+    /// Adds the lines that a refusal printed to the config: those of an entry to its first operator, the rest to `spec`.
+    #[track_caller]
+    pub fn paste(&self, refusal: &Run) -> &Self {
+        let mut config = documents(&self.read("olmrender.yaml"));
+        let mut blocks = 0;
+        for after_help in refusal.stderr.split("= help: ").skip(1) {
+            let lines = after_help.lines().skip(1).take_while(|line| line.starts_with("  "));
+            let block =
+                lines.collect::<Vec<_>>().join("\n").replace("reason: say why this is safe", "reason: Reviewed.");
+            let Some(Value::Object(settings)) = documents(&block).pop() else { continue };
+            blocks += 1;
+            let spec = &mut config[0]["spec"];
+            let holder = if block.starts_with("      ") { &mut spec["operators"][0] } else { spec };
+            for (key, value) in settings {
+                holder[&key] = match value {
+                    Value::Array(more) => [items(&holder[&key]), &more].concat().into(),
+                    value => merged(holder[&key].take(), value),
+                };
+            }
+        }
+        assert!(blocks > 0, "nothing to paste in:\n{}", refusal.stderr);
+        self.write("olmrender.yaml", stream(&config))
+    }
+
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         let own_folder = Path::new(&*BINARY).parent().unwrap().display();

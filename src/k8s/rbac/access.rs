@@ -139,19 +139,28 @@ impl<'a> Access<'a> {
     }
 
     fn expanded(&self, role: &KnownRole<'a>) -> Role<'a> {
-        let permissions = || self.rules(role.object).into_iter().flat_map(|rule| expand(rule, None)).collect();
+        let permissions = || self.rules(role.object).flat_map(|rule| expand(rule, None)).collect();
         role.expanded.get_or_init(|| Arc::new(permissions())).clone()
     }
 
-    /// A role's rules. Those of an aggregating role are the rules of the roles it selects, at any remove.
-    fn rules(&self, role: &'a Object) -> Vec<&'a Node> {
-        let mut rules = Vec::new();
+    /// The roles from which one of [`USER_ROLES`] has its rules.
+    pub fn parts_of_user_role(&self, name: &str) -> Vec<&'a Object> {
+        self.roles[""].get(name).map(|role| self.parts(role.object)).unwrap_or_default()
+    }
+
+    fn rules(&self, role: &'a Object) -> impl Iterator<Item = &'a Node> {
+        self.parts(role).into_iter().flat_map(|part| part.body["rules"].items())
+    }
+
+    /// The role itself, or if it aggregates, the roles that it selects, at any remove.
+    fn parts(&self, role: &'a Object) -> Vec<&'a Object> {
+        let mut parts = Vec::new();
         let mut pending = vec![role];
         let mut seen = HashSet::from([role.name()]);
         while let Some(role) = pending.pop() {
             let selectors = role.body["aggregationRule"]["clusterRoleSelectors"].items();
             if selectors.is_empty() {
-                rules.extend(role.body["rules"].items());
+                parts.push(role);
                 continue;
             }
             let selected =
@@ -159,6 +168,6 @@ impl<'a> Access<'a> {
             let roles = self.roles[""].values().map(|role| role.object);
             pending.extend(roles.filter(selected).filter(|other| seen.insert(other.name())));
         }
-        rules
+        parts
     }
 }
