@@ -21,6 +21,8 @@ pub struct Operator {
     /// What the user asked for, if anything.
     pub watch: Option<Located<Watch>>,
     pub is_subscription: bool,
+    /// The `NAMESPACE/NAME` of its Subscription or ClusterExtension, if no entry of `operators` names that.
+    pub lacks_entry: Option<String>,
     /// Whether it is a Subscription in a namespace for which OLM brings a group that watches all namespaces.
     pub in_global_group: bool,
     pub settings: Settings,
@@ -200,6 +202,7 @@ impl Operator {
             source,
             watch: None,
             is_subscription: false,
+            lacks_entry: None,
             in_global_group: false,
             settings: Settings::default(),
             place,

@@ -65,7 +65,7 @@ pub fn join(
         let operator = found.strictly(|found| {
             let operator = found.about(object.name(), |found| olm::operator(object, catalogs, None, found))?;
             check_namespace(&operator.namespace, &operator.place, found);
-            Some(operator)
+            Some(Operator { lacks_entry: Some(full_name(object)), ..operator })
         });
         let Some(operator) = operator else { continue };
         let help = format!("add an `operators` entry with another name and `subscription: {}`", full_name(object));

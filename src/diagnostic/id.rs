@@ -100,6 +100,8 @@ ids! {
         ImmutableField = "immutable-field",
         SecretData = "secret-data" by Setting,
         UserEscalation = "user-escalation" by Setting,
+        UserAccessLost = "user-access-lost" by Setting,
+        CrdBreaking = "crd-breaking" by Setting,
     }
     Warning {
         DuplicateKey = "duplicate-key",
@@ -129,8 +131,6 @@ ids! {
         ObjectRemoved = "object-removed",
         RecoveredVersion = "recovered-version",
         UncheckedMove = "unchecked-move",
-        UserAccessLost = "user-access-lost",
-        CrdBreaking = "crd-breaking",
         UncheckedConstraint = "unchecked-constraint",
         UnmetDependency = "unmet-dependency",
         DeprecatedBundle = "deprecated-bundle",

@@ -1,10 +1,11 @@
 //! The one gate before a write: whatever the step from the directory to the new render loses or changes is said here.
 
-mod immutable;
+mod access;
 mod consent;
+mod crds;
 pub mod escalation;
 mod handout;
-mod losses;
+mod immutable;
 mod order;
 mod removals;
 pub mod secrets;
@@ -16,8 +17,11 @@ pub use handout::Handout;
 use crate::baseline::Baseline;
 use crate::config::Config;
 use crate::diagnostic::{Diagnostics, Place};
+use crate::k8s::rbac;
+use crate::layout::Folder;
 use crate::render::Rendered;
 use crate::resolve::Resolved;
+use crate::review;
 
 /// A write that is about to happen.
 pub struct Write<'a> {
@@ -32,11 +36,17 @@ pub struct Write<'a> {
     pub place: Place,
 }
 
+impl<'a> Write<'a> {
+    fn handout(&self) -> Handout<'a> {
+        Handout { config: self.config, operators: self.operators, rendered: self.new }
+    }
+}
+
 const GUARDS: &[fn(&Write, &mut Diagnostics)] = &[
     removals::replaced_installs,
     removals::objects,
     watch::guard,
-    losses::guard,
+    losses,
     immutable::guard,
     order::ahead_of_their_crds,
     order::leavers,
@@ -54,4 +64,17 @@ pub fn check(write: &Write, found: &mut Diagnostics) -> Vec<String> {
     }
     let renamed = baseline.renames().map(|(old, new)| format!("{old} is renamed to {new}"));
     renamed.chain(summary::summary(&write)).collect()
+}
+
+/// What a review finds that users or their stored objects lose, unless it is accepted.
+fn losses(write: &Write, found: &mut Diagnostics) {
+    // Rights that go with an operator are meant to. Its CRDs stay in the cluster, so they still count.
+    let mut old = write.old.clone();
+    for name in removals::uninstalled(write) {
+        old.folders.entry(Folder::operator(name)).or_default().retain(|object| object.group() != rbac::GROUP);
+    }
+    let mut findings = review::losses(&old, write.new, Some(write.handout().context()));
+    findings.retain(|finding| !finding.accepted);
+    access::report(write, &findings, found);
+    crds::report(write, &findings, found);
 }

@@ -44,7 +44,7 @@ impl<'a> Comparison<'a> {
     pub fn gate_content(&self, found: &mut Diagnostics) {
         let handout = self.cluster.handout(self.built);
         gate::secrets::guard(&handout, found);
-        gate::escalation::guard(&handout, || self.as_on_disk(self.built.inventory.clone()), found);
+        gate::escalation::guard(&handout, || self.old(), found);
     }
 
     /// Reports what the write would lose, and returns a line for each change that was asked for.

@@ -26,11 +26,12 @@ mod user_roles;
 mod webhooks;
 
 pub use dropped::is_dropped;
-pub use prune_guards::{guard_input, is_guarded, is_kept_by_flux};
+pub use prune_guards::{guard_input, is_guarded, is_kept_by_argo_cd, is_kept_by_flux};
 pub use reuse::Reuse;
 pub use set::{Rendered, render};
 pub use shipped::identity as shipped_identity;
 pub use templates::is_generated;
+pub use user_roles::RoleApi;
 
 use crate::diagnostic::Diagnostics;
 use crate::install::Install;

@@ -9,9 +9,10 @@ use crate::config::Located;
 use crate::config::spec::{Namespaces, Subject};
 use crate::diagnostic::{Id, Place};
 use crate::install::Install;
-use crate::k8s::rbac;
+use crate::k8s::{Object, rbac};
 use crate::yaml::{Node, map};
 
+const GROUP_LABEL: &str = "olm.opgroup.permissions/aggregate-to-";
 const ADMIN: &[&str] = &["*"];
 const EDIT: &[&str] = &["create", "update", "patch", "delete"];
 const VIEW: &[&str] = &["get", "list", "watch"];
@@ -31,7 +32,7 @@ impl UserApi<'_> {
     pub fn group_label(&self, level: &str) -> String {
         let mut hash = fnv::FnvHasher::default();
         hash.write(self.key.as_bytes());
-        format!("olm.opgroup.permissions/aggregate-to-{:x}-{level}", hash.finish())
+        format!("{GROUP_LABEL}{:x}-{level}", hash.finish())
     }
 
     fn rule(&self, verbs: &[&str]) -> Node {
@@ -151,4 +152,25 @@ fn subject(subject: &Subject) -> Node {
     let (key, value) =
         subject.namespace.as_deref().map_or(("apiGroup", rbac::GROUP), |namespace| ("namespace", namespace));
     map! { "kind" => &subject.kind, "name" => &subject.name, key => value }
+}
+
+/// The API that one of our user roles is for.
+#[derive(Clone, Copy)]
+pub struct RoleApi<'a> {
+    pub group: &'a str,
+    pub resource: &'a str,
+    /// Whether the CSV owns it. Otherwise it is in `access.apis`.
+    pub is_owned: bool,
+}
+
+impl<'a> RoleApi<'a> {
+    /// Each API has one role for admins, and only that one gives an answer.
+    pub fn of(role: &'a Object) -> Option<Self> {
+        let is_ours = role.labels().entries().any(|(key, _)| key.starts_with(GROUP_LABEL));
+        let prefix = role.name().strip_suffix("-admin").filter(|_| is_ours)?;
+        let rule = role.body["rules"].items().first()?;
+        let group = rule["apiGroups"].strings().next()?;
+        let resource = rule["resources"].strings().next()?;
+        Some(Self { group, resource, is_owned: prefix != format!("{resource}.{group}") })
+    }
 }

@@ -50,3 +50,127 @@ fn a_role_that_gives_users_nothing_dangerous_or_is_the_users_own_passes() {
         .render();
     Project::in_set(&Bundle::app(), json!({}), json!({}), &[for_role("view", &["get secrets"])]).render();
 }
+
+fn upgraded(old: &Bundle, settings: Value, new: &Bundle) -> Project {
+    let project = Project::with(old, settings);
+    project.render();
+    project.bundle("bundle", new);
+    project
+}
+
+fn next() -> Bundle {
+    Bundle::new("app", "2.0.0")
+}
+
+#[test]
+fn an_api_that_the_bundle_disowns_is_refused_until_it_is_listed() {
+    let grant = json!({"role": "edit", "namespaces": ["team"], "subjects": [{"kind": "Group", "name": "devs"}]});
+    let cases = [
+        (json!({"apis": ["tills.example.test"]}), "--as-role admin"),
+        (json!({"aggregate": false, "grants": [grant]}), "--as someone --as-group devs"),
+    ];
+    for (access, who) in cases {
+        let old = Bundle::app().owns("Shop").owns("Cart").owns("Shelf");
+        let project = upgraded(&old, json!({"access": access}), &next().owns("Shop"));
+        project.paste(&refusal(&project, "user-access-lost")).run("render --deny-warnings").ok();
+        for api in ["carts", "shelfs"] {
+            project.run(&format!("can-i create {api}.example.test -n team --dir rendered {who}")).ok();
+        }
+    }
+}
+
+#[test]
+fn an_operator_with_no_entry_is_given_a_whole_one_to_paste() {
+    let catalog = |db: &[Bundle]| {
+        let app = Bundle::app().needs_package("db", ">=1.0.0");
+        Catalog::of([app].into_iter().chain(db.iter().cloned())).files(None)
+    };
+    let versions = [Bundle::new("db", "1.0.0").owns("Table"), Bundle::new("db", "2.0.0")];
+    let subscription = olm("Subscription", "operators/store", json!({"name": "db", "source": "c"}));
+    for input in [vec![], vec![subscription]] {
+        let project = Project::new();
+        let operators = json!([{"name": "app", "package": "app", "namespace": "operators"}]);
+        project.config(json!({"catalogs": [{"name": "c", "path": "c"}], "operators": operators}), &input);
+        project.write_all("c", catalog(&versions[..1])).render();
+        project.write_all("c", catalog(&versions)).run("update").ok();
+        project.paste(&refusal(&project, "user-access-lost")).run("render --deny-warnings").ok();
+    }
+}
+
+#[test]
+fn a_shipped_role_that_shrinks_is_refused_until_that_is_accepted() {
+    let old = Bundle::app().ships(for_role("view", &["get,list tills.example.test"]));
+    let project = upgraded(&old, json!({}), &next());
+    project.paste(&refusal(&project, "user-access-lost").never_says("apis:")).run("render --deny-warnings").ok();
+}
+
+#[test]
+fn access_that_the_user_takes_away_only_warns() {
+    let bundle = |start: Bundle| start.owns("Shop").ships(for_role("view", &["get,list carts.example.test"]));
+    let apis = json!({"access": {"apis": ["tills.example.test"]}});
+    let edits =
+        [json!({"access": null}), json!({"access": {"aggregate": false}}), json!({"exclude": [{"name": "extra"}]})];
+    for edit in edits {
+        let project = upgraded(&bundle(Bundle::app()), apis.clone(), &bundle(next()));
+        project.operator("bundle", merged(apis.clone(), edit)).run("render").warns("user-access-lost");
+    }
+}
+
+fn shop(fields: &Value) -> Value {
+    crd("Shop", &json!({"type": "object", "properties": fields}))
+}
+
+#[test]
+fn a_crd_that_can_lose_data_is_refused_until_that_is_accepted() {
+    let text = json!({"type": "string"});
+    let many: Value = (0..9).map(|index| (format!("field{index}"), text.clone())).collect();
+    let one = shop(&json!({"field0": text}));
+    let mut two_versions = one.clone();
+    let beta = merged(one["spec"]["versions"][0].clone(), json!({"name": "v1beta1", "storage": false}));
+    two_versions["spec"]["versions"].as_array_mut().unwrap().push(beta);
+    let cases = [
+        (shop(&json!({"field0": text, "gone": text})), "class: crd-breaking"),
+        (shop(&json!({"field0": {"type": "integer"}})), "retypes"),
+        (crd("Shop", &json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})), "prune"),
+        (two_versions, "v1beta1"),
+        (shop(&many), "version: \"2.0.0\""),
+    ];
+    for (old, printed) in cases {
+        let project = upgraded(&Bundle::app().owns_crd(old), json!({}), &next().owns_crd(one.clone()));
+        project.paste(&refusal(&project, "crd-breaking").says(printed)).run("render").ok();
+        project.bundle("bundle", &Bundle::new("app", "3.0.0").owns_crd(shop(&json!({"other": text}))));
+        project.run("render").fails("crd-breaking");
+    }
+}
+
+#[test]
+fn a_schema_that_is_only_stricter_warns() {
+    let with = |start: Bundle, field: Value| start.owns_crd(shop(&json!({"name": field})));
+    let old = with(Bundle::app(), json!({"type": "string"}));
+    upgraded(&old, json!({}), &with(next(), json!({"type": "string", "maxLength": 3})))
+        .run("render")
+        .warns("crd-breaking");
+}
+
+/// A set of the operators `op` and `web`, rendered, from whose config `op` has then been taken.
+fn without_op(bundle: &Bundle, web: &Bundle, settings_of_web: Value) -> Project {
+    let project = Project::new();
+    let op = json!({"name": "op", "bundle": "bundle", "namespace": "ops"});
+    let other = merged(json!({"name": "web", "bundle": "web", "namespace": "ops"}), settings_of_web);
+    project.bundle("bundle", bundle).bundle("web", web).config(json!({"operators": [op, other]}), &[]).render();
+    project.config(json!({"operators": [other]}), &[]);
+    project
+}
+
+#[test]
+fn an_uninstall_that_orphans_a_conversion_is_refused_until_that_is_accepted() {
+    let hook = json!({"type": "ConversionWebhook", "conversionCRDs": ["shops.example.test"], "rules": null});
+    let converting = Bundle::app()
+        .owns("Shop")
+        .webhook(hook)
+        .with("/spec", json!({"installModes": [{"type": "AllNamespaces", "supported": true}]}));
+    let project = without_op(&converting, &Bundle::new("web", "1.0.0"), json!({}));
+    let run =
+        project.run("render --allow-removal op").fails("crd-breaking").says("kubectl patch crd shops.example.test");
+    project.paste(&run).run("render --allow-removal op --deny-warnings").ok();
+}
