@@ -102,6 +102,7 @@ ids! {
         UserEscalation = "user-escalation" by Setting,
         UserAccessLost = "user-access-lost" by Setting,
         CrdBreaking = "crd-breaking" by Setting,
+        ObjectRemoved = "object-removed" by Flag,
     }
     Warning {
         DuplicateKey = "duplicate-key",
@@ -128,7 +129,6 @@ ids! {
         LiveOlmInstall = "live-olm-install",
         MigrationNote = "migration-note",
         UnlistedManifest = "unlisted-manifest",
-        ObjectRemoved = "object-removed",
         RecoveredVersion = "recovered-version",
         UncheckedMove = "unchecked-move",
         UncheckedConstraint = "unchecked-constraint",

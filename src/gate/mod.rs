@@ -3,6 +3,7 @@
 mod access;
 mod consent;
 mod crds;
+mod data;
 pub mod escalation;
 mod handout;
 mod immutable;
@@ -30,7 +31,7 @@ pub struct Write<'a> {
     pub old: &'a Rendered,
     pub new: &'a Rendered,
     pub operators: &'a [Resolved],
-    /// The operators whose folders the user lets go.
+    /// The operators and objects that the user lets go.
     pub allowed_removals: &'a [String],
     /// The directory.
     pub place: Place,

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::Write;
+use super::{Write, data};
 use crate::baseline::{Baseline, Pair};
 use crate::diagnostic::{Diagnostics, Id, Place, listed};
 use crate::k8s::Object;
 use crate::layout::Folder;
-use crate::review::{self, Departure};
+use crate::review::{self, Departure, Subject};
 
 /// The operators whose folders go.
 pub fn uninstalled<'a>(write: &Write<'a>) -> BTreeSet<&'a str> {
@@ -49,15 +49,18 @@ pub fn replaced_installs(write: &Write, found: &mut Diagnostics) {
         if !gone.is_empty() {
             let message = format!("{change}, so these leave the directory: {}", listed(gone.iter().rev()));
             let help = "a sync that prunes deletes them; if that is not meant, undo the change and render again";
-            found.about(name, |found| found.add(Id::ObjectRemoved, write.place.clone(), message, help));
+            found.push_about(Some(name), Id::ObjectRemoved.at(write.place.clone(), message, help).only_warning());
         }
     }
 }
 
+/// What holds data is refused. Anything else of the user's is named.
 pub fn objects(write: &Write, found: &mut Diagnostics) {
+    let at_stake = data::guard(write, found);
     for Departure { folder, what, why } in review::departures(write.old, write.new) {
         let operator = folder.operator_name();
-        if operator.is_some() && !write.new.folders.contains_key(folder) {
+        let is_told = matches!(&what, Subject::Object(identity) if at_stake.contains(identity));
+        if is_told || (operator.is_some() && !write.new.folders.contains_key(folder)) {
             continue;
         }
         let help = if operator.is_some() {
@@ -66,9 +69,6 @@ pub fn objects(write: &Write, found: &mut Diagnostics) {
             "if that is not meant, put it back in the input, or pass the --resources that had it"
         };
         let diagnostic = Id::ObjectRemoved.at(write.place.clone(), format!("{what} leaves the directory: {why}"), help);
-        match operator {
-            Some(name) => found.about(name, |found| found.push(diagnostic)),
-            None => found.push(diagnostic),
-        }
+        found.push_about(operator, diagnostic.only_warning());
     }
 }

@@ -79,7 +79,7 @@ pub struct OneBundle {
 
 #[derive(Args)]
 pub struct Permits {
-    /// Let this operator's folder go, which uninstalls it
+    /// Let this operator be uninstalled, or the object KIND/NAMESPACE/NAME be deleted
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     pub allow_removal: Vec<String>,
     /// Take over files that another OperatorSet wrote

@@ -40,7 +40,7 @@ pub fn departures<'a>(old: &'a Rendered, new: &Rendered) -> Vec<Departure<'a>> {
 /// Whether deleting it can lose something that the next render does not bring back.
 pub fn holds_data(object: &Object) -> bool {
     let is_operand = !schema::is_builtin_group(object.group()) && !crate::bundle::olm_installs(object.kind());
-    let kinds = ["Namespace", "PersistentVolume", "PersistentVolumeClaim", "StatefulSet"];
+    let kinds = ["Namespace", "PersistentVolume", "PersistentVolumeClaim", "Secret", "StatefulSet"];
     is_operand || kinds.contains(&object.kind())
 }
 

@@ -40,7 +40,7 @@ fn a_shipped_escalation_for_users_is_refused_until_it_is_excluded_or_accepted() 
         project.run("render -o -").ok();
         project.run("render").ok();
         project.bundle("bundle", &Bundle::new("app", "2.0.0").ships(shipped)).operator("bundle", json!({})).render();
-        Project::with(&bundle, json!({"exclude": [{"name": "extra"}]})).render();
+        Project::with(&bundle, json!({"watch": "own", "exclude": [{"name": "extra"}]})).render();
     }
 }
 
@@ -173,4 +173,80 @@ fn an_uninstall_that_orphans_a_conversion_is_refused_until_that_is_accepted() {
     let run =
         project.run("render --allow-removal op").fails("crd-breaking").says("kubectl patch crd shops.example.test");
     project.paste(&run).run("render --allow-removal op --deny-warnings").ok();
+}
+
+fn with_input(input: &[Value]) -> Project {
+    Project::in_set(&Bundle::app().owns("Shop"), json!({"access": {"apis": ["tills.late.test"]}}), json!({}), input)
+}
+
+/// Rendered with `before` as its input, which has then become `after`.
+fn input_edited(before: &[Value], after: &[Value]) -> Project {
+    let project = with_input(before);
+    project.render();
+    project.write("olmrender.yaml", with_input(after).read("olmrender.yaml"));
+    project
+}
+
+fn annotated(annotations: &Value) -> Value {
+    json!({"metadata": {"annotations": annotations}})
+}
+
+#[test]
+fn what_holds_data_stays_until_it_is_named() {
+    let unguarded = annotated(&json!({"kustomize.toolkit.fluxcd.io/prune": "enabled"}));
+    let cases = [
+        (object("v1", "PersistentVolumeClaim", "ops/data", json!({})), "PersistentVolumeClaim/ops/data"),
+        (object("v1", "PersistentVolume", "disk", json!({})), "PersistentVolume/disk"),
+        (object("v1", "Secret", "ops/key", json!({})), "Secret/ops/key"),
+        (object("v1", "Secret", "ops/key-5kd9b2tg74", json!({})), "Secret/ops/key-5kd9b2tg74"),
+        (object("v1", "Namespace", "team", unguarded), "Namespace/team"),
+        (object("example.test/v1", "Shop", "ops/corner", json!({})), "Shop/ops/corner"),
+        (object("late.test/v1", "Till", "ops/front", json!({})), "Till/ops/front"),
+    ];
+    for (input, name) in cases {
+        let project = input_edited(&[input], &[]);
+        refusal(&project, "object-removed").says(&format!("`--allow-removal {name}`"));
+        project.run("render --allow-removal op,Shop/other/corner").fails("object-removed");
+        project.run(&format!("render --deny-warnings --allow-removal {name}")).ok();
+    }
+}
+
+#[test]
+fn what_holds_no_data_or_is_never_pruned_goes_with_a_warning() {
+    let guards = json!({"argocd.argoproj.io/sync-options": "Prune=false,Delete=false", "kustomize.toolkit.fluxcd.io/prune": "disabled"});
+    let hashed = |hash: &str| object("v1", "Secret", &format!("ops/key-{hash}"), json!({}));
+    let cases = [
+        (object("v1", "ConfigMap", "ops/notes", json!({})), vec![]),
+        (object("v1", "PersistentVolumeClaim", "ops/data", annotated(&guards)), vec![]),
+        (object("route.openshift.io/v1", "Route", "ops/web", json!({})), vec![]),
+        (hashed("5kd9b2tg74"), vec![hashed("c8hm4f76db")]),
+    ];
+    for (before, after) in cases {
+        input_edited(&[before], &after).run("render").warns("object-removed");
+    }
+}
+
+#[test]
+fn consent_for_an_operator_or_a_move_does_not_cover_its_claim() {
+    let bundle = Bundle::app().ships(object("v1", "PersistentVolumeClaim", "spool", json!({})));
+    let project = without_op(&bundle, &Bundle::new("web", "1.0.0"), json!({}));
+    project.run("render --allow-removal op").fails("object-removed");
+    project.run("render --allow-removal op --allow-removal persistentvolumeclaim/ops/spool").ok();
+    let project = upgraded(&bundle, json!({}), &bundle);
+    refusal(project.operator("bundle", json!({"namespace": "osp"})), "object-removed").says("ops/spool");
+}
+
+#[test]
+fn an_issuer_stays_while_a_certificate_names_it() {
+    let hooked = |package| Bundle::new(package, "1.0.0").webhook(json!({}));
+    let borrowed = json!({"certificates": {"issuerRef": {"name": "op-selfsigned"}}});
+    let project = without_op(&hooked("app"), &hooked("web"), borrowed);
+    project.run("render --allow-removal op").fails("object-removed").says("Certificate ops/web-service-cert");
+
+    let issuer = object("cert-manager.io/v1", "ClusterIssuer", "house", json!({"spec": {"selfSigned": {}}}));
+    let spec = json!({"certificates": {"issuerRef": {"name": "house", "kind": "ClusterIssuer"}}});
+    let project = Project::in_set(&hooked("app"), json!({}), spec.clone(), &[issuer]);
+    project.render();
+    project.write("olmrender.yaml", Project::in_set(&hooked("app"), json!({}), spec, &[]).read("olmrender.yaml"));
+    refusal(&project, "object-removed").says("Certificate ops/app-service-cert").says("ClusterIssuer/house");
 }
