@@ -117,10 +117,12 @@ fn expand(Call { config, items, root }: Call, found: &mut Diagnostics) -> Option
     let options = lock_options(&config, is_generator);
     let cluster =
         Cluster::new(config, Diagnostics::default(), Mode::Plugin, &mut Store::new(false), &Network::default());
+    let cluster = Cluster { has_outside_input: !is_generator, ..cluster };
     let Some(built) = cluster.build(&options, found) else {
         cluster.settle(found);
         return None;
     };
+    cluster.refuse_lacking(&built, &[], found);
     cluster.gate_stream(&built, found)?;
     let passed: HashSet<_> = cluster.config.resources.iter().map(Object::identity).collect();
     let mut echoed: Vec<Object> = items

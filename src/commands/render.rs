@@ -6,7 +6,7 @@ use crate::cli::{Permits, Render};
 use crate::diagnostic::{Diagnostics, counted};
 use crate::output::{self, DirectoryLock};
 use crate::pipeline::{Built, Cluster, Comparison, Fleet, Mode, lock_options};
-use crate::resolve::Options;
+use crate::resolve::{LockMode, Options};
 use crate::source::input;
 use crate::{gate, yaml};
 
@@ -34,7 +34,7 @@ pub fn run(arguments: &Render) -> Outcome {
     let options = lock_options(inputs, arguments.locked);
     let permits = &arguments.permits;
     let mut outcome = Outcome::of_fleet(fleet, |cluster, found| match mode {
-        Mode::Stream => stream(cluster, &options, found),
+        Mode::Stream => stream(cluster, &options, permits, found),
         Mode::Compare => check(cluster, &options, permits, found),
         _ => write(cluster, &options, permits, found),
     });
@@ -42,9 +42,12 @@ pub fn run(arguments: &Render) -> Outcome {
     outcome
 }
 
-fn stream(cluster: &Cluster, options: &Options, found: &mut Diagnostics) -> Option<Outcome> {
+fn stream(cluster: &Cluster, options: &Options, permits: &Permits, found: &mut Diagnostics) -> Option<Outcome> {
     let _lock = cluster.hold_lock();
     let built = cluster.build(options, found)?;
+    if matches!(options.mode, LockMode::Frozen) {
+        cluster.refuse_lacking(&built, &permits.allow_removal, found);
+    }
     cluster.gate_stream(&built, found)?;
     found.take(cluster.write_lock(&built.resolution))?;
     let result = yaml::stream(built.rendered.in_order().into_iter().map(|object| &object.body));

@@ -32,7 +32,7 @@ pub struct Document {
     base_folders: BTreeMap<Arc<str>, PathBuf>,
     /// The inputs that kustomize has built for us.
     built: BTreeSet<Arc<str>>,
-    default_lock: PathBuf,
+    pub(super) default_lock: PathBuf,
 }
 
 impl Document {

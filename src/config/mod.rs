@@ -55,6 +55,8 @@ pub struct Config {
     pub lock: PathBuf,
     pub sync: Tool,
     pub default_namespace: Option<String>,
+    /// What `lock` is when neither the config nor the command line states it.
+    pub default_lock: PathBuf,
     pub platform: Platform,
     /// As it was written.
     pub kube_version: Option<String>,
@@ -132,6 +134,7 @@ impl Config {
             lock: overrides.lock.clone().unwrap_or_else(|| document.lock()),
             sync: Tool::new(document.spec.sync.as_ref(), found),
             default_namespace: document.spec.default_namespace.as_deref().cloned(),
+            default_lock: document.default_lock.clone(),
             platform,
             kube_version: kube_version(&document, found),
             openshift_version: openshift.map(|version| version.value),

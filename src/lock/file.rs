@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_yaml::with::singleton_map_recursive;
 
-use super::{Dependent, Entry, FromCatalog, Home, Lock, LockedCatalog, Pin, Provided, Reason, Source};
+use super::{Dependent, Entry, FromCatalog, Home, Lock, LockedCatalog, Pin, Provided, Reason, Source, User};
 use crate::bundle::{Description, Gvk, Offer, Requirement};
 use crate::diagnostic::{Diagnostic, Diagnostics, Id, Place, Pos, Result};
 use crate::k8s::names;
@@ -25,6 +25,8 @@ struct LockFile {
     operators: Vec<Record>,
     #[serde(default, skip_serializing_if = "Provided::is_empty")]
     provided: Provided,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    used_by: Vec<User>,
 }
 
 /// An [`Entry`], flat.
@@ -209,7 +211,7 @@ impl Lock {
             }
             entries.push(record.into_entry().map_err(fault)?);
         }
-        Ok(Self::new(stored.catalogs, entries, stored.provided))
+        Ok(Self::new(stored.catalogs, entries, stored.provided).used_by(stored.used_by))
     }
 
     pub fn to_text(&self) -> Result<String> {
@@ -218,6 +220,7 @@ impl Lock {
             catalogs: self.catalogs.clone(),
             operators: self.entries.iter().map(Record::new).collect::<Result<_>>()?,
             provided: self.provided.clone(),
+            used_by: self.users.clone(),
         };
         let mut bytes = HEADER.as_bytes().to_vec();
         let written = singleton_map_recursive::serialize(&stored, &mut serde_yaml::Serializer::new(&mut bytes));

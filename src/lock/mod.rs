@@ -2,7 +2,7 @@
 
 mod file;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 
@@ -16,6 +16,21 @@ pub struct Lock {
     /// In order of namespace and package.
     pub entries: Vec<Entry>,
     pub provided: Provided,
+    /// Empty for a lock that is one config's own.
+    pub users: Vec<User>,
+}
+
+/// A set that may share the lock with others, and the entries that are its own.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct User {
+    pub set: String,
+    /// As seen from the lock's folder. The same goes for `file`.
+    pub output: String,
+    /// kustomize does not tell a plugin its file, and a pipe has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    pub operators: BTreeSet<Dependent>,
 }
 
 /// What the catalogs said that each package in the config's `provided` is good for.
@@ -90,7 +105,7 @@ pub enum Reason {
     },
 }
 
-/// An operator that needs a dependency. It is stored, sorted and shown as `namespace/package`.
+/// An operator that needs a dependency, or that a set uses. It is stored, sorted and shown as `namespace/package`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Dependent(String);
 
@@ -188,14 +203,26 @@ impl Entry {
 }
 
 impl Lock {
-    pub const EMPTY: Self = Self { catalogs: Vec::new(), entries: Vec::new(), provided: Provided::new() };
+    pub const EMPTY: Self =
+        Self { catalogs: Vec::new(), entries: Vec::new(), provided: Provided::new(), users: Vec::new() };
 
     pub fn new(mut catalogs: Vec<LockedCatalog>, mut entries: Vec<Entry>, provided: Provided) -> Self {
         catalogs.sort_by(|a, b| a.name.cmp(&b.name));
         entries.sort_by(|a, b| {
             (&a.namespace, a.package(), a.reference()).cmp(&(&b.namespace, b.package(), b.reference()))
         });
-        Self { catalogs, entries, provided }
+        Self { catalogs, entries, provided, users: Vec::new() }
+    }
+
+    /// With these users, less the operators that it has no entry for.
+    pub fn used_by(mut self, mut users: Vec<User>) -> Self {
+        for user in &mut users {
+            user.operators.retain(|operator| !self.at(operator.namespace(), operator.package()).is_empty());
+        }
+        users.retain(|_| !self.entries.is_empty());
+        users.sort();
+        self.users = users;
+        self
     }
 
     pub fn is_empty(&self) -> bool {

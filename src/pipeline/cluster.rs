@@ -31,6 +31,8 @@ pub struct Cluster {
     pub deny_warnings: bool,
     pub mode: Mode,
     pub origin: Origin,
+    /// Whether objects come from the command line or from kustomize, so that another run may be given others.
+    pub has_outside_input: bool,
 }
 
 /// The bundles of a cluster, chosen but not yet rendered.
@@ -83,6 +85,7 @@ impl Cluster {
             deny_warnings: false,
             mode,
             origin: Origin::Config,
+            has_outside_input: false,
         }
     }
 
@@ -161,6 +164,9 @@ impl Cluster {
         resolution.lock_changes &= self.origin.keeps_lock();
         for resolved in resolution.operators.iter_mut().filter(|_| !self.has_config()) {
             resolved.operator.name = name_for(&resolved.bundle.offer.package);
+        }
+        if resolution.lock_changes {
+            self.claim_entries(&mut resolution);
         }
         checks::choices(&self.config, &resolution.operators, found);
         Some(Selection { resolution, inventory, role })

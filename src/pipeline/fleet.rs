@@ -65,6 +65,7 @@ impl Fleet {
         };
         let origin =
             if one.bundle.is_some() { Origin::OneBundle { has_lock: inputs.lock.is_some() } } else { Origin::Config };
+        let has_outside_input = !inputs.resources.is_empty() || inputs.configs.iter().any(|path| input::is_stdin(path));
         let mut store = Store::new(inputs.network.offline);
         for (index, (config, mut found)) in configs.into_iter().enumerate() {
             let Some(mut config) = config else {
@@ -76,7 +77,7 @@ impl Fleet {
             };
             adjust(&mut config);
             let cluster = Cluster::new(config, found, mode, &mut store, &inputs.network);
-            fleet.clusters.push(Cluster { deny_warnings: inputs.deny_warnings, origin, ..cluster });
+            fleet.clusters.push(Cluster { deny_warnings: inputs.deny_warnings, origin, has_outside_input, ..cluster });
         }
         fleet.share_renders();
         fleet.tell_names_apart();

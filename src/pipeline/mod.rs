@@ -1,5 +1,6 @@
 //! One cluster or a fleet, from config to gated files. Every command that reads a config goes this way.
 
+mod claims;
 mod cluster;
 mod directory;
 mod fleet;

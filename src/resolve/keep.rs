@@ -37,7 +37,7 @@ pub fn lock(context: &Context, operators: &[Resolved], mut entries: Vec<Entry>, 
         }
     }
     entries.extend(kept.into_iter().cloned());
-    Lock::new(catalogs, entries, provided)
+    Lock::new(catalogs, entries, provided).used_by(context.old.users.clone())
 }
 
 fn updates_all(context: &Context) -> bool {

@@ -52,3 +52,58 @@ fn the_function_returns_its_own_config() {
     let run = function(project.bundle("bundle", &Bundle::app()), spec, std::slice::from_ref(&own)).ok();
     assert_eq!(documents(&run.stdout)[0]["items"][0], own);
 }
+
+fn asking_for(packages: &[&str]) -> Value {
+    let operators: Value =
+        packages.iter().map(|name| json!({"name": name, "package": name, "namespace": name})).collect();
+    json!({"catalogs": [{"name": "c", "path": "c"}], "operators": operators})
+}
+
+fn with_catalog() -> Project {
+    let project = Project::new();
+    project.write_all("c", Catalog::of(["app", "db", "web"].map(|name| Bundle::new(name, "1.0.0"))).files(None));
+    project
+}
+
+#[test]
+fn a_locked_stream_and_the_plugin_drop_no_operator_until_the_lock_does() {
+    for (file, lock) in [("olmrender.yaml", ""), ("set.yaml", "--lock olmrender.lock")] {
+        let project = with_catalog();
+        let save = |packages: &[&str]| project.write(file, operator_set(asking_for(packages)).to_string());
+        save(&["app", "db"]).run(&format!("update {file} {lock}")).ok();
+        let stream = format!("render {file} {lock} --locked -o -");
+        assert_eq!(save(&["app"]).run(&stream).fails("operator-removal").says("olmrender update").stdout, "");
+        let notes = [object("v1", "ConfigMap", "app/notes", json!({}))];
+        function(&project, asking_for(&["app"]), &[]).fails("operator-removal").says("db in db");
+        function(&project, asking_for(&["app"]), &notes).fails("operator-removal");
+        project.run(&format!("update {file} {lock}")).ok();
+        project.run(&stream).ok();
+        function(&project, asking_for(&["app"]), &[]).ok();
+    }
+}
+
+#[test]
+fn streams_that_share_a_lock_answer_for_their_own_operators_only() {
+    let project = with_catalog();
+    let other =
+        |packages: &[&str]| operator_set(merged(asking_for(packages), json!({"lock": "olmrender.lock"}))).to_string();
+    project.config(asking_for(&["app"]), &[]).write("other.yaml", other(&["db", "web"]));
+    for flag in ["", "--locked"] {
+        project.run(&format!("render -o - {flag}")).ok();
+        project.run(&format!("render other.yaml -o - {flag}")).ok();
+    }
+    project.write("other.yaml", other(&["db"])).run("render other.yaml -o - --locked").fails("operator-removal");
+    project.run("render -o - --locked").ok();
+
+    let project = with_catalog();
+    let overlay =
+        |package: &str| olm("Subscription", &format!("operators/{package}"), json!({"name": package, "source": "c"}));
+    project
+        .config(asking_for(&["app"]), &[])
+        .pipe("update --resources -", &stream(&[overlay("db"), overlay("web")]))
+        .ok();
+    for package in ["db", "web"] {
+        function(&project, asking_for(&["app"]), &[overlay(package)]).ok();
+    }
+    project.run("render -o - --locked").fails("operator-removal");
+}
