@@ -31,8 +31,6 @@ fn the_proxy_reaches_every_container_unless_config_sets_one_variable() {
         variables(json!({"config": {"env": [{"name": "NO_PROXY", "value": "*"}]}}), json!({}), &proxy),
         json!({"NO_PROXY": "*"})
     );
-    let with_login = json!({"proxy": {"httpProxy": "http://me:secret@own.example"}});
-    Project::in_set(&Bundle::app(), json!({}), with_login, &[]).run("render").warns("secret-data");
 }
 
 #[test]

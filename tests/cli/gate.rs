@@ -46,23 +46,19 @@ fn what_passed_through_is_named_when_it_goes() {
     let before = project.state();
     let findings = project.run("diff --format json --fail-on object-removed").exits(1).json();
     assert_eq!(findings["counts"]["object-removed"], 2);
-    project.run("check").warns("object-removed");
-    project.run("render --deny-warnings").fails("object-removed");
+    project.run("check").fails("object-removed").says("Berth passengers/north");
+    let allowed = "--allow-removal Berth/passengers/north";
+    project.run(&format!("render --deny-warnings {allowed}")).fails("object-removed");
     assert_eq!(project.state(), before);
-    project.run("render").warns("object-removed").says("Berth passengers/north").says("the catalog server coastal");
+    project.run(&format!("render {allowed}")).warns("object-removed").says("the catalog server coastal");
     project.run("render").ok().never_says("object-removed");
 }
 
 #[test]
-fn an_upgrade_lists_what_it_drops_and_warns_only_of_data() {
-    let shipped = |kind| Bundle::app().ships(object("v1", kind, "extra", json!({})));
-    for (kind, warns) in [("ConfigMap", false), ("PersistentVolumeClaim", true)] {
-        let project = Project::with(&shipped(kind), json!({}));
-        project.render();
-        let run =
-            project.bundle("bundle", &Bundle::app()).run("render").ok().says(&format!("{kind} ops/extra is removed"));
-        assert_eq!(run.stderr.contains("object-removed"), warns);
-    }
+fn an_upgrade_lists_what_it_drops() {
+    let project = Project::with(&Bundle::app().ships(object("v1", "ConfigMap", "extra", json!({}))), json!({}));
+    project.render();
+    project.bundle("bundle", &Bundle::app()).run("render --deny-warnings").ok().says("ConfigMap ops/extra is removed");
 }
 
 #[test]
@@ -147,7 +143,8 @@ fn a_renamed_operator_is_compared_with_what_it_was() {
     );
     project.render();
     project.bundle("bundle", &Bundle::new("app", "2.0.0")).operator("bundle", json!({"name": "new"}));
-    let run = project.run("render --allow-removal op").warns("object-removed").warns("user-access-lost");
+    let refused = project.run("render --allow-removal op").fails("object-removed").fails("user-access-lost");
+    let run = project.paste(&refused).run("render --allow-removal op,PersistentVolumeClaim/ops/data").ok();
     run.says("op is renamed to new").says("new moves from app.v1.0.0 to app.v2.0.0");
 }
 
