@@ -15,6 +15,8 @@ mod operands;
 use std::collections::BTreeSet;
 
 use on_samples::{Applied, Samples};
+use support::cluster::Cluster;
+use support::process::eventually;
 use support::*;
 
 const WITH_RICH_RBAC: [&str; 7] =
@@ -70,9 +72,32 @@ fn dapr_is_warned_of_its_run_time_apis_and_can_have_their_roles() {
 }
 
 #[test]
+fn the_dapr_upgrade_is_refused_until_a_namespace_admin_keeps_all_five_kinds() {
+    let project = Project::new();
+    let old = project.operator(&dapr("0.0.5"), json!({})).render();
+    let cluster = Cluster::start();
+    cluster.apply(project.path("rendered"), "").ok();
+    let before = project.state();
+    let refusal = project.operator(&dapr("0.0.8"), json!({})).run("render").fails("user-access-lost");
+    assert_eq!(project.state(), before);
+
+    let new = project.paste(&refusal).render();
+    cluster.apply(project.path("rendered"), "").ok();
+    let pruned = old.0.iter().filter(|(name, object)| object["kind"] == "ClusterRole" && !new.has(name));
+    cluster.kubectl("delete -f -", &stream(&Vec::from_iter(pruned.map(|(_, role)| role.clone())))).ok();
+    cluster.kubectl("create rolebinding owner -n team-a --clusterrole=admin --user=owner", "").ok();
+    cluster.await_aggregation();
+    for kind in ["Component", "Configuration", "HTTPEndpoint", "Resiliency", "Subscription"] {
+        let resource = object("dapr.io/v1alpha1", kind, "team-a/mine", json!({})).to_string();
+        eventually(kind, || cluster.kubectl("create --as owner -f -", &resource).status == 0);
+    }
+}
+
+#[test]
 fn the_dapr_upgrade_is_reported_renames_no_role_and_can_be_undone() {
     let project = Project::new();
-    let at = |version| project.operator(&dapr(version), json!({})).render();
+    let consent = json!({"ignore": ["user-access-lost", "crd-breaking"]});
+    let at = |version| project.operator(&dapr(version), consent.clone()).render();
     at("0.0.5");
     let first = project.state();
     let report = project

@@ -1,4 +1,5 @@
-//! Random edits, one after another. After each, nothing has moved, gone or changed scope in silence.
+//! Random edits, one after another. After each, nothing has moved, gone or changed scope in silence, and with no flag
+//! no data has left, no right has widened and no secret is written.
 //!
 //! What runs is read from the Deployments, and not from the directory's own record, so any version of olmrender can be
 //! put to this test by naming it in `OLMRENDER`.
@@ -12,13 +13,32 @@ use crate::support::*;
 const SEQUENCES: u64 = 2_000;
 const EDITS: usize = 4;
 /// `app` needs `db`. `web` is a Subscription in the overlay, and `agent` can watch all namespaces from version 2 on.
+/// Version 3 of `agent` lets viewers read Secrets, that of `db` loses a field, and that of `web` disowns an API.
 const PACKAGES: [&str; 4] = ["agent", "app", "db", "web"];
+const PASSWORD: &str = "swordfish";
+const DATA_KINDS: [&str; 3] = ["PersistentVolumeClaim", "Secret", "Table"];
+
+fn tables(field: &str) -> Value {
+    crd("Table", &json!({"type": "object", "properties": {field: {"type": "string"}}}))
+}
 
 fn catalog(newest: u64) -> BTreeMap<String, String> {
     let bundle = |package: &str, major: u64| {
         let bundle = Bundle::new(package, &format!("{major}.0.0"));
         match (package, major) {
-            ("app", _) => bundle.needs_package("db", ">=1.0.0"),
+            ("app", _) => {
+                bundle.needs_package("db", ">=1.0.0").ships(object("v1", "PersistentVolumeClaim", "spool", json!({})))
+            }
+            ("db", _) => bundle.owns_crd(tables(if major < 3 { "rows" } else { "records" })),
+            ("web", ..3) => bundle.owns("Page"),
+            ("agent", 3..) => {
+                let labels = json!({"rbac.authorization.k8s.io/aggregate-to-view": "true"});
+                bundle.ships(rbac(
+                    "ClusterRole",
+                    "peek",
+                    json!({"metadata": {"labels": labels}, "rules": [rule("get secrets")]}),
+                ))
+            }
             ("agent", 1) => {
                 bundle.with("/spec", json!({"installModes": [{"type": "OwnNamespace", "supported": true}]}))
             }
@@ -44,6 +64,7 @@ struct World {
     /// By package: the entry's name and namespace.
     entries: BTreeMap<&'static str, (String, String)>,
     overlay: Vec<Value>,
+    proxy: Value,
     /// How many edges `update` has been asked to follow, by package, since each was last rendered.
     asked: BTreeMap<&'static str, u64>,
     /// Locks from earlier in the sequence, for a bad merge to bring back.
@@ -58,6 +79,8 @@ impl World {
             web,
             object("v1", "PersistentVolumeClaim", "ops/data", json!({})),
             object("v1", "ConfigMap", "ops/notes", json!({})),
+            object("v1", "Secret", "ops/token", json!({})),
+            object("example.test/v1", "Table", "ops/orders", json!({"spec": {}})),
         ];
         let entries = [("app", ("app".into(), "ops".into())), ("agent", ("agent".into(), "agents".into()))].into();
         Self {
@@ -67,6 +90,7 @@ impl World {
             newest: 1,
             entries,
             overlay,
+            proxy: Value::Null,
             asked: BTreeMap::new(),
             locks: Vec::new(),
             log: Vec::new(),
@@ -77,6 +101,7 @@ impl World {
         let entry = |(package, (name, namespace)): (&&str, &(String, String))| json!({"name": name, "package": package, "namespace": namespace, "watch": (*package == "app").then_some("own")});
         let operators: Value = self.entries.iter().map(entry).collect();
         let spec = json!({"catalogs": [{"name": self.catalog, "path": "catalog"}], "operators": operators});
+        let spec = merged(spec, json!({"proxy": self.proxy}));
         self.project.write(self.file, operator_set(spec).to_string());
         for subscription in self.overlay.iter_mut().filter(|object| object["kind"] == "Subscription") {
             subscription["spec"]["source"] = self.catalog.into();
@@ -109,9 +134,11 @@ impl World {
         let after = files(self.project.path("rendered"));
         let story = self.log.join("\n");
         assert!(run.status == 0 || (run.status == 2 && before == after && run.stderr.contains("= help: ")), "{story}");
+        assert!(!story.contains(PASSWORD) && after.values().all(|file| !file.contains(PASSWORD)), "a leak\n{story}");
         if before == after {
             return run;
         }
+        assert_harmless(&before, &after, command, &story);
         let is_named = |name: &str| run.stderr.contains(name);
         for path in before.keys().filter(|path| !after.contains_key(*path) && !path.ends_with("Kustomization")) {
             let object = &documents(&before[path])[0];
@@ -156,7 +183,7 @@ impl World {
 
     fn edit(&mut self, random: &mut Rng) {
         let package = ["agent", "app"][random.usize(..2)];
-        let choice = random.usize(..12);
+        let choice = random.usize(..14);
         self.log.push(format!("edit {choice} of {package}"));
         self.locks.extend(std::fs::read_to_string(self.project.path(&self.lock())));
         match choice {
@@ -179,6 +206,13 @@ impl World {
             }
             9 => _ = self.run("render --resources -", "").exits(2),
             10 => _ = self.run(["render -o -", "render -o preview"][random.usize(..2)], ""),
+            11 if random.bool() => self.proxy = json!({"httpsProxy": format!("http://me:{PASSWORD}@proxy.example")}),
+            11 => self.overlay.push(object(
+                "v1",
+                "Secret",
+                &format!("ops/s{}", self.log.len()),
+                json!({"stringData": {"a": PASSWORD}}),
+            )),
             _ => self.update(random),
         }
         self.save();
@@ -202,6 +236,35 @@ impl World {
         {
             *self.asked.entry(package).or_default() += if latest { self.newest } else { 1 };
         }
+    }
+}
+
+/// Holds a write against what its command line consents to.
+fn assert_harmless(before: &BTreeMap<String, String>, after: &BTreeMap<String, String>, command: &str, story: &str) {
+    let objects = |files: &BTreeMap<String, String>| {
+        let manifests = files.iter().filter(|(path, _)| !path.ends_with("Kustomization"));
+        Objects::parse(&manifests.map(|(_, text)| text.as_str()).collect::<Vec<_>>().join("---\n"))
+    };
+    let (old, new) = (objects(before), objects(after));
+    for (name, object) in old.0.iter().filter(|(name, _)| !new.has(name)) {
+        let holds_data = DATA_KINDS.contains(&text(&object["kind"]));
+        assert!(!holds_data || command.contains(&name.replace(' ', "/")), "{name} left unasked\n{story}");
+    }
+    for (name, crd) in old.0.iter().filter(|(name, _)| name.starts_with("CustomResourceDefinition") && new.has(name)) {
+        assert_eq!(crd["spec"], new.get(name)["spec"], "{name} lost a field\n{story}");
+    }
+    let for_users = |objects: &Objects| -> BTreeSet<String> {
+        let roles = objects.of_kind("ClusterRole").into_iter();
+        let aggregated = roles.filter(|role| role["metadata"]["labels"].to_string().contains("k8s.io/aggregate-to"));
+        aggregated.flat_map(|role| items(&role["rules"])).map(Value::to_string).collect()
+    };
+    let (had, has) = (for_users(&old), for_users(&new));
+    assert!(has.iter().all(|rule| !rule.contains("secrets")), "users read Secrets\n{story}");
+    assert!(had.is_subset(&has) || command.contains("--allow-removal"), "users lost an API\n{story}");
+    let (was, is) = (World::running(before), World::running(after));
+    for (package, old) in &was {
+        let is_wider = is.get(package).is_some_and(|new| new.scope.is_empty() && !old.scope.is_empty());
+        assert!(!is_wider, "{package} has its rights in all namespaces\n{story}");
     }
 }
 
