@@ -83,7 +83,7 @@ pub fn moved_between_units(Write { config, old, new, place, .. }: &Write, found:
 }
 
 fn keeps_state(object: &Object) -> bool {
-    !render::is_generated(object) && (review::holds_data(object) || object.is("", "Secret"))
+    !render::is_generated(object) && review::holds_data(object)
 }
 
 /// Operators that leave together with their custom resources, whose finalizers nobody would then take off.

@@ -134,3 +134,7 @@ pub fn is_guarded(object: &Object) -> bool {
 pub fn is_kept_by_flux(object: &Object) -> bool {
     object.options(FLUX_PRUNE).any(|option| option == "disabled")
 }
+
+pub fn is_kept_by_argo_cd(object: &Object) -> bool {
+    object.options(SYNC_OPTIONS).any(|option| option == "Prune=false")
+}
