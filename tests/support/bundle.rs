@@ -40,7 +40,7 @@ impl Bundle {
     pub fn new(package: &str, version: &str) -> Self {
         let modes = ["OwnNamespace", "SingleNamespace", "MultiNamespace", "AllNamespaces"]
             .map(|mode| json!({"type": mode, "supported": true}));
-        let pod = json!({"serviceAccountName": package, "containers": [{"name": "manager", "image": format!("images.example/{package}:{version}")}]});
+        let pod = json!({"serviceAccountName": package, "containers": [{"name": "manager", "image": format!("images.example/{package}:{}", version.replace('+', "_"))}]});
         let deployment = json!({"selector": {"matchLabels": {"app": package}}, "template": {"metadata": {"labels": {"app": package}}, "spec": pod}});
         let strategy = json!({
             "permissions": [{"serviceAccountName": package, "rules": [rule("get configmaps")]}],
