@@ -25,6 +25,9 @@ pub struct Chart {
     /// Take over the files of a chart with another name
     #[arg(long)]
     pub adopt: bool,
+    /// Silence this warning or lift this refusal
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    pub ignore: Vec<String>,
     /// Turn warnings into errors
     #[arg(long)]
     pub deny_warnings: bool,

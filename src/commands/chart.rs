@@ -9,13 +9,18 @@ use crate::pipeline::{Cluster, Fleet, Inputs, Mode, OneBundle, lock_options, ref
 use crate::source::input;
 
 pub fn run(arguments: &Chart) -> Outcome {
-    let Chart { bundle, output, platform, deny_warnings, network, .. } = arguments;
+    let Chart { bundle, output, platform, deny_warnings, ignore, network, .. } = arguments;
     if input::is_stdin(output) {
         return Outcome::usage("a chart is a directory, and cannot go to stdout", "name the directory with -o");
     }
     let inputs =
         Inputs { platform: *platform, deny_warnings: *deny_warnings, network: network.clone(), ..Inputs::default() };
-    let one = OneBundle { bundle: Some(bundle.clone()), namespace: Some(chart::NAMESPACE.into()), watch: None };
+    let one = OneBundle {
+        bundle: Some(bundle.clone()),
+        namespace: Some(chart::NAMESPACE.into()),
+        watch: None,
+        ignore: ignore.clone(),
+    };
     let mut fleet = Fleet::load(&inputs, &one, Mode::Chart, Some(output));
     fleet.refuse_overlapping_outputs();
     let mut outcome = Outcome::of_fleet(fleet, |cluster, found| make(cluster, &inputs, arguments, found));

@@ -8,7 +8,7 @@ use super::{Mode, Network, Origin};
 use crate::baseline::{Baseline, Inventory, Owner};
 use crate::config::{Config, Operator, Pulls};
 use crate::diagnostic::{Diagnostics, Place, Result};
-use crate::gate::Handout;
+use crate::gate::{Handout, escalation};
 use crate::install::Install;
 use crate::k8s::names;
 use crate::layout;
@@ -215,6 +215,8 @@ impl Cluster {
         let mut rendered = render::render(&self.config, installs, &BTreeMap::new(), reuse, found);
         self.put_in_order(operators, &mut rendered, found);
         checks::render(&self.config, installs, &rendered, self.mode.depth(), found);
+        let nothing = Rendered::default();
+        escalation::guard(&Handout { config: &self.config, operators, rendered: &rendered }, || &nothing, found);
         self.ignore_and_refuse(found);
         rendered
     }

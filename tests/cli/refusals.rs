@@ -36,6 +36,9 @@ fn a_shipped_escalation_for_users_is_refused_until_it_is_excluded_or_accepted() 
         project.run("render --bundle bundle -n ops").fails("user-escalation").says("--ignore user-escalation");
         project.run("check --bundle bundle -n ops").fails("user-escalation");
         project.run("render --bundle bundle -n ops --ignore user-escalation").ok();
+        project.run("chart --bundle bundle -o chart").fails("user-escalation").says("--ignore user-escalation");
+        assert!(!project.path("chart").exists());
+        project.run("chart --bundle bundle -o chart --ignore user-escalation").ok();
         project.paste(&refusal(&project, "user-escalation").says("exclude: [{kind: ClusterRole"));
         project.run("render -o -").ok();
         project.run("render").ok();
