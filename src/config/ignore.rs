@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use super::located::Located;
 use super::spec::Spec;
 use crate::class::Class;
-use crate::diagnostic::{Diagnostic, Diagnostics, Id, did_you_mean};
+use crate::diagnostic::{Diagnostic, Diagnostics, Id, Severity, did_you_mean};
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Ignored {
     everywhere: Vec<Id>,
     by_operator: BTreeMap<String, Vec<Id>>,
@@ -19,7 +19,11 @@ impl Ignored {
         Self { by_operator: of_operators.collect(), everywhere: ids(&spec.ignore, found) }
     }
 
+    /// Some ids are a warning in one case and an error in another. Whoever silenced the first has not seen the second.
     pub fn covers(&self, diagnostic: &Diagnostic) -> bool {
+        if diagnostic.id.severity() == Severity::Warning && diagnostic.severity == Severity::Error {
+            return false;
+        }
         let own = diagnostic.operator.as_deref().and_then(|name| self.by_operator.get(name));
         self.everywhere.iter().chain(own.into_iter().flatten()).any(|id| *id == diagnostic.id)
     }

@@ -32,13 +32,20 @@ pub fn patches(install: &Install, draft: &mut Draft) {
     }
 }
 
+/// A key that is there twice is a fault, since only one of the two would be applied.
+fn read_patch(text: &str) -> Result<Vec<Node>> {
+    let mut slips = Diagnostics::default();
+    yaml::read(text, &Place::default(), &mut slips)?;
+    slips.sorted().into_iter().next().map_or_else(|| yaml::read_unplaced(text), Err)
+}
+
 pub fn apply(entry: &Located<Patch>, draft: &mut Draft) -> Result<()> {
     let place = &entry.place;
     let invalid = |why: String| {
         Id::InvalidPatch.at(place.clone(), format!("this patch fails: {why}"), "compare it with the rendered object")
     };
     let documents = match entry.patch.text() {
-        Some(text) => yaml::read_unplaced(text).map_err(|error| invalid(error.message))?,
+        Some(text) => read_patch(text).map_err(|error| invalid(error.message))?,
         None => vec![entry.patch.clone()],
     };
     if documents.is_empty() || documents.iter().any(|document| !document.is_map() && !document.is_list()) {

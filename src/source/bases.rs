@@ -42,7 +42,7 @@ impl Bases {
             error.place = file.place.clone();
             error
         }))?;
-        let mut objects = found.strictly(|found| Some(disk::objects(&bytes, &Place::file(file.display()), found)))?;
+        let mut objects = disk::own_objects(&bytes, &Place::file(file.display()), found)?;
         let sets = objects.extract_if(.., |object| is_operator_set(object)).collect();
         let set = found.take(only_set(sets, file))?;
         let folder = file.parent().unwrap_or(Path::new("")).to_owned();

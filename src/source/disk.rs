@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
-use crate::diagnostic::{Diagnostic, Diagnostics, Id, Place, Result};
+use crate::diagnostic::{Diagnostic, Diagnostics, Id, Place, Result, Severity};
 use crate::k8s::{self, Object};
 use crate::layout::KUSTOMIZATION;
 use crate::output::mark;
@@ -98,4 +98,17 @@ pub fn is_output(folder: &Path) -> bool {
 pub fn objects(bytes: &[u8], file: &Place, found: &mut Diagnostics) -> Vec<Object> {
     let documents = yaml::load(bytes, file, found);
     k8s::flatten(&found.take(documents).unwrap_or_default(), file)
+}
+
+/// The objects in a file that the user keeps, or `None` if it has a fault. Of a key that is there twice, half of what
+/// they wrote would be lost.
+pub fn own_objects(bytes: &[u8], file: &Place, found: &mut Diagnostics) -> Option<Vec<Object>> {
+    found.strictly(|found| {
+        let objects = objects(bytes, file, found);
+        found
+            .iter_mut()
+            .filter(|fault| fault.id == Id::DuplicateKey)
+            .for_each(|fault| fault.severity = Severity::Error);
+        Some(objects)
+    })
 }

@@ -210,7 +210,7 @@ impl<'a> Reader<'a> {
         if is_pipe {
             lines::remember(&place.file, bytes);
         }
-        let Some(objects) = self.found.strictly(|found| Some(disk::objects(bytes, &place, found))) else {
+        let Some(objects) = disk::own_objects(bytes, &place, self.found) else {
             return Ok(());
         };
         if objects.is_empty() && is_pipe {

@@ -20,7 +20,7 @@ fn no_line_of_a_secret_is_shown() {
     let secret =
         "---\napiVersion: v1\nkind: Secret\nmetadata: {name: a, namespace: ops}\nstringData:\n  a: one\n  a: hunter2\n";
     project.write("olmrender.yaml", project.read("olmrender.yaml") + secret);
-    project.run("check").fails("secret-data").says("duplicate-key").never_says("hunter2");
+    project.run("check").fails("duplicate-key").never_says("hunter2");
 }
 
 #[test]
