@@ -12,8 +12,16 @@ pub enum Mode {
     Faithful,
     /// Someone else's input that we build on: repair it with warnings, and remove null fields.
     Tidy,
+    /// The user's OLM objects: as `Tidy`, but a key that OLM would not read is an error.
+    KnownKeys,
     /// Our own config: as `Tidy`, but what would be repaired is an error.
     Strict,
+}
+
+impl Mode {
+    fn refuses_unknown_keys(self) -> bool {
+        matches!(self, Self::KnownKeys | Self::Strict)
+    }
 }
 
 pub fn conform(node: &mut Node, shape: &Shape, mode: Mode, file: &Place, found: &mut Diagnostics) {
@@ -66,7 +74,7 @@ impl Walk<'_> {
             }
             let twin = definition.fields().iter().find(|(name, _)| name.eq_ignore_ascii_case(key));
             match twin {
-                Some((name, shape)) if self.mode != Mode::Strict => {
+                Some((name, shape)) if !self.mode.refuses_unknown_keys() => {
                     let message = format!("`{key}` is read as `{name}`");
                     let help = format!("spell it `{name}`");
                     self.found.add(Id::CorrectedField, self.file.at(value.pos), message, help);
@@ -91,7 +99,7 @@ impl Walk<'_> {
         let owner = definition.name.rsplit('.').next().unwrap_or_default();
         let known = definition.fields().iter().map(|(name, _)| *name);
         let help = did_you_mean(key, known, "move or remove it");
-        if self.mode == Mode::Strict {
+        if self.mode.refuses_unknown_keys() {
             self.found.add(Id::UnknownKey, place, format!("unknown key `{key}` in {owner}"), help);
         } else {
             self.found.add(

@@ -92,7 +92,6 @@ fn a_field_that_no_longer_does_anything_is_named() {
         (&group, json!({"spec": {"serviceAccountName": "limited"}}), "scoped-install"),
         (&group, json!({"spec": {"staticProvidedAPIs": true}}), "ignored-setting"),
         (&group, json!({"spec": {"upgradeStrategy": "TechPreviewUnsafeFailForward"}}), "ignored-setting"),
-        (&own, json!({"spec": {"installPlanApproval": "manual"}}), "ignored-setting"),
         (&source, annotated("olm.catalogImageTemplate", "images.example/c:{kube_minor_version}"), "ignored-setting"),
         (&catalog, json!({"spec": {"source": {"image": {"pollIntervalMinutes": 5}}}}), "registry-poll"),
         (&extension, json!({"spec": {"serviceAccount": {"name": "limited"}}}), "scoped-install"),

@@ -63,8 +63,8 @@ const FIELDS: &[Field] = &[
         path: &["spec", "install", "preflight", "crdUpgradeSafety", "enforcement"],
         matters: |value| value.str() == "Strict",
         id: Id::IgnoredSetting,
-        message: "does not block an upgrade here: a breaking CRD change is the warning crd-breaking",
-        help: "gate on it with `olmrender diff --fail-on crd-breaking`, and remove the field",
+        message: "has no effect: `render` refuses a CRD change that can lose data, and only warns of a stricter schema",
+        help: "gate on the rest with `olmrender diff --fail-on review`, and remove the field",
     },
     Field {
         kinds: &["ClusterExtension"],
@@ -100,7 +100,7 @@ const FIELDS: &[Field] = &[
     },
 ];
 
-/// Fields that take one of a few words, the first of which is what any other comes to.
+/// Fields that take one of a few words. To read another as the default could move a version.
 const WORDS: &[(&str, &[&str], &[&str])] = &[
     ("Subscription", &["spec", "installPlanApproval"], &["Automatic", "Manual"]),
     ("ClusterExtension", &["spec", "source", "sourceType"], &["Catalog"]),
@@ -126,8 +126,8 @@ pub fn warn(object: &Object, found: &mut Diagnostics) {
     for (_, path, words) in WORDS.iter().filter(|(kind, ..)| *kind == object.kind()) {
         let value = object.body.path(path);
         if let Some(word) = value.text().filter(|word| !words.contains(word)) {
-            let message = format!("{} cannot be `{word}`, and is read as `{}`", named(path), words[0]);
-            found.add(Id::IgnoredSetting, object.at(value), message, format!("use one of: {}", words.join(", ")));
+            let message = format!("{} cannot be `{word}`", named(path));
+            found.add(Id::InvalidConfig, object.at(value), message, format!("use one of: {}", words.join(", ")));
         }
     }
 }

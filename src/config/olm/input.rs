@@ -63,22 +63,8 @@ impl Input {
                 input.others.push(object);
                 continue;
             };
-            let prepared = found.strictly(|found| {
-                let numbers = document.numbers_in(&object.place);
-                spell_versions(&mut object, numbers, found);
-                conform(&mut object.body, &Shape::named(shape), Mode::Tidy, &object.place, found);
-                if object.group() == V0 && object.namespace().is_empty() {
-                    let message = format!("{} has no namespace", object.identity());
-                    found.add(
-                        Id::InvalidConfig,
-                        object.place.clone(),
-                        message,
-                        "set `metadata.namespace`, here or in the kustomization, or set `spec.defaultNamespace`",
-                    );
-                }
-                Some(object)
-            });
-            list(&mut input).extend(prepared);
+            let numbers = document.numbers_in(&object.place);
+            list(&mut input).extend(prepare(object, shape, numbers, found));
         }
         input
     }
@@ -92,6 +78,21 @@ impl Input {
     }
 }
 
+/// An object with an unknown key is still read, or whatever refers to it would be reported too.
+fn prepare(mut object: Object, shape: &'static str, numbers: Numbers, found: &mut Diagnostics) -> Option<Object> {
+    let mut faults = Diagnostics::default();
+    spell_versions(&mut object, numbers, &mut faults);
+    conform(&mut object.body, &Shape::named(shape), Mode::KnownKeys, &object.place, &mut faults);
+    if object.group() == V0 && object.namespace().is_empty() {
+        let message = format!("{} has no namespace", object.identity());
+        let help = "set `metadata.namespace`, here or in the kustomization, or set `spec.defaultNamespace`";
+        faults.add(Id::InvalidConfig, object.place.clone(), message, help);
+    }
+    found.append(faults.clone());
+    faults.retain(|fault| fault.id != Id::UnknownKey);
+    (!faults.failed()).then_some(object)
+}
+
 fn is_read(object: &Object) -> bool {
     KINDS.iter().any(|(group, kind, ..)| object.is(group, kind))
 }
@@ -102,7 +103,9 @@ fn check_other(object: &Object) -> Result<()> {
     let kind = object.kind();
     let ours = KINDS.map(|(group, kind, ..)| (group, kind));
     let is_slip = |(own_group, own_kind): &(&str, &str)| {
-        own_kind.eq_ignore_ascii_case(kind) && (!group.contains('.') || strsim::osa_distance(own_group, group) <= 2)
+        let is_near = |own: &str, written: &str| strsim::osa_distance(own, written) <= 2;
+        (own_kind.eq_ignore_ascii_case(kind) && (!group.contains('.') || is_near(own_group, group)))
+            || (*own_group == group && is_near(own_kind, kind))
     };
     let builtin = schema::KINDS
         .iter()

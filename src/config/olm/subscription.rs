@@ -100,9 +100,15 @@ fn subscription(object: &Object, catalogs: &[Catalog], request: &mut Request, fo
         if let (Audience::Subscriptions(actual), Some(asked)) = (&catalog.audience, spec["sourceNamespace"].text())
             && actual != asked
         {
-            let message =
-                format!("there is no CatalogSource {asked}/{0}, and {actual}/{0} is used in its place", catalog.name);
-            found.add(Id::IgnoredSetting, object.at(&spec["sourceNamespace"]), message, "correct `sourceNamespace`");
+            let name = &catalog.name;
+            // Another tenant's catalog could offer anything under the package's name.
+            let (id, outcome) = if catalog.is_of_another_tenant(object.namespace()) {
+                (Id::InvalidConfig, "belongs to another namespace")
+            } else {
+                (Id::IgnoredSetting, "is used in its place")
+            };
+            let message = format!("there is no CatalogSource {asked}/{name}, and {actual}/{name} {outcome}");
+            found.add(id, object.at(&spec["sourceNamespace"]), message, "correct `sourceNamespace`");
         }
     }
 }
