@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::blanks;
+use super::ignore::Ignored;
 use super::layers::{Layer, Merged};
 use super::located::{self, Located};
 use super::operator::Location;
@@ -11,6 +13,7 @@ use super::spec::{OperatorSet, Spec};
 use super::validate::{self, Numbers};
 use crate::diagnostic::{Diagnostics, Id, Place};
 use crate::k8s::{Object, names};
+use crate::yaml::Node;
 
 /// The name of a set that has none.
 pub const DEFAULT_NAME: &str = "default";
@@ -24,6 +27,7 @@ pub fn is_operator_set(object: &Object) -> bool {
 pub struct Document {
     pub(super) name: String,
     pub(super) spec: Spec,
+    pub(super) ignored: Ignored,
     pub(super) place: Place,
     numbers: Numbers,
     /// Where relative paths start.
@@ -41,6 +45,7 @@ impl Document {
         Self {
             name: DEFAULT_NAME.into(),
             spec: Spec::default(),
+            ignored: Ignored::default(),
             place,
             numbers,
             folder: default_lock.parent().unwrap_or(Path::new("")).into(),
@@ -54,8 +59,12 @@ impl Document {
     pub fn with(mut self, set: Object, bases: &[Layer], found: &mut Diagnostics) -> Self {
         self.place = set.place.clone();
         self.base_folders = bases.iter().map(|base| (base.set.place.file.clone(), base.folder.clone())).collect();
+        let layers = bases.iter().map(|base| &base.set).chain([&set]);
+        let harmful: Vec<_> = layers.flat_map(|layer| blanks::harmful(layer, Node::is_blank)).collect();
         let mut merged = Merged::new(bases, set);
-        merged.warn_of_blanks(found);
+        // A key that is blank in both ways is reported once.
+        let blanks = harmful.into_iter().chain(merged.blanks()).map(|fault| (fault.place.clone(), fault));
+        blanks.collect::<BTreeMap<_, _>>().into_values().for_each(|fault| found.push(fault));
         let mut faults = Diagnostics::default();
         let is_usable = validate::operator_set(&mut merged.body, &Place::default(), self.numbers, &mut faults);
         faults.iter_mut().for_each(|fault| fault.place = merged.locate(fault.place.pos));
@@ -77,6 +86,8 @@ impl Document {
             }
             self.name = name.value;
         }
+        self.ignored = Ignored::new(&set.spec, found);
+        found.retain(|diagnostic| !self.ignored.covers(diagnostic));
         self.spec = set.spec;
         self
     }

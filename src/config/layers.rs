@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::located::Located;
-use crate::diagnostic::{Diagnostic, Diagnostics, Id, Place, Pos};
+use crate::diagnostic::{Diagnostic, Id, Place, Pos};
 use crate::k8s::Object;
 use crate::yaml::Node;
 
@@ -97,14 +97,14 @@ impl Merged {
     }
 
     /// Commenting out the last item of a list leaves its key blank, and is seldom meant to take the base's items too.
-    pub fn warn_of_blanks(&self, found: &mut Diagnostics) {
-        for Blank { key, pos, removed, operator } in &self.blanks {
+    pub fn blanks(&self) -> impl Iterator<Item = Diagnostic> {
+        self.blanks.iter().map(|Blank { key, pos, removed, operator }| {
             let removed = self.locate(*removed);
             let message = format!("`{key}` has nothing after it, which removes what is set at {removed}");
             let help = "delete the line to keep that, or write `null` to remove it";
-            let warning = Id::BlankKey.at(self.locate(*pos), message, help).clashing_with(&removed);
-            found.push(Diagnostic { operator: operator.clone(), ..warning });
-        }
+            let fault = Id::BlankKey.at(self.locate(*pos), message, help).clashing_with(&removed);
+            Diagnostic { operator: operator.clone(), ..fault }
+        })
     }
 
     pub fn locate(&self, pos: Pos) -> Place {

@@ -1,6 +1,7 @@
 //! What one cluster should run. An OperatorSet and OLM's own objects are both read into this one model.
 
 mod accept;
+mod blanks;
 mod catalog;
 mod catalogs;
 mod certificates;
@@ -106,6 +107,8 @@ impl Config {
         document.spec.kube_version = flag(&overrides.kube_version).or(document.spec.kube_version);
         document.spec.openshift_version = flag(&overrides.openshift_version).or(document.spec.openshift_version);
         let mut input = olm::Input::sort(objects, &document, found);
+        // An error that is lifted must not make a later step hold back.
+        found.retain(|diagnostic| !document.ignored.covers(diagnostic));
         let stated = overrides.platform.or(document.spec.platform);
         if let (None, Some(place)) = (stated, input.names_openshift()) {
             let help = "set `spec.platform`, or pass --platform: pods and certificates differ on openshift";
@@ -142,11 +145,11 @@ impl Config {
             olm_namespaces: joined.olm_namespaces,
             certificates: Certificates::new(document.spec.certificates.as_ref(), platform, found),
             pulls: Pulls::new(&document, &input.others, found),
-            ignored: Ignored::new(&document.spec, found),
             catalogs,
             servers,
             provided,
             parts: document.parts().collect(),
+            ignored: document.ignored,
             defaults: document.spec.defaults,
             disabled: joined.disabled,
             olm_packages: joined.olm_packages,

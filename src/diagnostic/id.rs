@@ -50,6 +50,7 @@ ids! {
         UnsafePath = "unsafe-path",
         InvalidArchive = "invalid-archive",
         UnknownKey = "unknown-key",
+        BlankKey = "blank-key" by Ignore,
         InvalidConfig = "invalid-config",
         EmptyConfig = "empty-config",
         KustomizationInput = "kustomization-input",
@@ -106,7 +107,6 @@ ids! {
     }
     Warning {
         DuplicateKey = "duplicate-key",
-        BlankKey = "blank-key",
         DuplicateEntry = "duplicate-entry",
         DroppedField = "dropped-field",
         CorrectedField = "corrected-field",

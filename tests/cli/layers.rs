@@ -238,13 +238,13 @@ fn a_blank_key_that_removes_a_bases_setting_is_named() {
     let render = |extends: &str, settings: &str| {
         let header = "apiVersion: olmrender.dev/v1\nkind: OperatorSet\nspec:\n";
         let text = format!("{header}  extends:{extends}\n  operators:\n  - name: a\n    {settings}\n");
-        project.write("olmrender.yaml", text).run("render -o -").ok()
+        project.write("olmrender.yaml", text).run("render -o -")
     };
     // A list in brackets takes the file to the other reader.
     for extends in ["\n  - shared/base.yaml", " [shared/base.yaml]"] {
-        render(extends, "patches:\n    # - patch: {}").warns("blank-key").says("shared/base.yaml:");
+        render(extends, "patches:\n    # - patch: {}").fails("blank-key").says("shared/base.yaml:");
         for deliberate in ["patches: null", "patches: ~", "exclude:", "patches:\n    ignore: [blank-key]"] {
-            render(extends, deliberate).never_says("warning");
+            render(extends, deliberate).ok().never_says("warning");
         }
     }
 }

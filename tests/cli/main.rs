@@ -52,6 +52,7 @@ mod safe_defaults;
 mod secrets;
 mod summary;
 mod sync;
+mod slips;
 mod tighten;
 mod webhooks;
 mod workloads;

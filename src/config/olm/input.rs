@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use crate::config::blanks;
 use crate::config::document::Document;
 use crate::config::names::check_namespace;
 use crate::config::validate::Numbers;
@@ -80,6 +81,11 @@ impl Input {
 
 /// An object with an unknown key is still read, or whatever refers to it would be reported too.
 fn prepare(mut object: Object, shape: &'static str, numbers: Numbers, found: &mut Diagnostics) -> Option<Object> {
+    // kustomize writes `null` for a blank, and leaves out a key that a patch has set to `null`.
+    let is_blank = if numbers == Numbers::Respelled { Node::is_null } else { Node::is_blank };
+    for fault in blanks::harmful(&object, is_blank) {
+        found.push(fault);
+    }
     let mut faults = Diagnostics::default();
     spell_versions(&mut object, numbers, &mut faults);
     conform(&mut object.body, &Shape::named(shape), Mode::KnownKeys, &object.place, &mut faults);
