@@ -21,7 +21,7 @@ pub mod spec;
 mod sync;
 mod validate;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 pub use accept::{Acceptance, Covered, PLACEHOLDER};
@@ -77,7 +77,7 @@ pub struct Config {
     pub defaults: spec::Defaults,
     pub operators: Vec<Operator>,
     /// The packages of the entries with `enabled: false`.
-    pub disabled: Vec<Located<String>>,
+    pub disabled: BTreeMap<String, Place>,
     /// The packages that the cluster's OLM goes on installing.
     pub olm_packages: Vec<String>,
     /// The bases and kustomizations that it was read from.

@@ -25,7 +25,7 @@ pub struct Joined {
     /// The namespaces in which it does so.
     pub olm_namespaces: BTreeSet<String>,
     /// The packages of the entries with `enabled: false`.
-    pub disabled: Vec<Located<String>>,
+    pub disabled: BTreeMap<String, Place>,
 }
 
 /// Takes the installs and groups out of `input`. Those that OLM keeps managing join `input.others`.
@@ -56,8 +56,9 @@ pub fn join(
     let mut vacated = BTreeSet::new();
     for entry in disabled {
         let Some(left_out) = found.take(leave_out(entry, document, &mut unclaimed)) else { continue };
-        let packages = left_out.iter().map(olm::package).chain(entry.package.as_deref());
-        joined.disabled.extend(packages.map(|package| entry.with(package.to_owned())));
+        // Only its bundle knows the package of a `bundle`, and an operator is seldom named otherwise.
+        let package = left_out.as_ref().map(olm::package).or(entry.package.as_deref()).unwrap_or(entry.name.as_str());
+        joined.disabled.insert(package.into(), entry.place.clone());
         vacated.extend(left_out.iter().map(|object| object.namespace().to_owned()));
         vacated.extend(entry.namespace.as_deref().cloned());
     }

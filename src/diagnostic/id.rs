@@ -82,6 +82,7 @@ ids! {
         NotInCatalog = "not-in-catalog",
         AmbiguousPackage = "ambiguous-package",
         Unsolvable = "unsolvable",
+        DisabledDependency = "disabled-dependency",
         NoUpgradeEdge = "no-upgrade-edge",
         InvalidLock = "invalid-lock",
         LockOutdated = "lock-outdated",

@@ -228,7 +228,15 @@ fn enabled_false_leaves_out_an_entry_or_a_subscription_with_its_group() {
     without("bd", ["app", "db"]).fails("no-match").says("db/db");
     let piped_elsewhere = json!({"operators": [{"name": "db", "subscription": "db/db"}]});
     project.config(piped_elsewhere, &[]).run("status").fails("invalid-config").says("--resources");
-    without("db", ["web", "db"]).warns("ignored-setting").says("for web/web");
+    without("db", ["web", "db"]).fails("disabled-dependency").says("needed by web/web");
+    let needing = |db: Value, provided: Value| {
+        let operators = json!([{"name": "web", "package": "web", "namespace": "web"}, db]);
+        let spec = json!({"catalogs": [{"name": "c", "path": "c"}], "provided": provided, "operators": operators});
+        project.config(spec, &[]).run("render -o -")
+    };
+    let local = json!({"name": "db", "bundle": "db", "namespace": "web", "enabled": false});
+    needing(local.clone(), json!([])).fails("disabled-dependency");
+    assert!(!needing(local, json!(["db"])).ok().objects().has("Deployment web/db"));
 }
 
 #[test]
