@@ -1,5 +1,6 @@
 //! Merges an OperatorSet over the bases that it extends, before anything is checked or typed.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -168,15 +169,14 @@ fn merge_map(base: &mut Node, over: &Node, path: &str, blanks: &mut Vec<Blank>) 
 fn join(base: &mut Node, over: &Node, joining: Joining, path: &str, blanks: &mut Vec<Blank>) {
     base.pos = over.pos;
     let items = base.list_mut();
+    let (Joining::MergeBy(key) | Joining::ReplaceBy(key)) = joining else {
+        return items.extend_from_slice(over.items());
+    };
     // Two entries of one name in one file stay two, and are reported as that.
-    let mut unmatched: Vec<usize> = (0..items.len()).collect();
+    let names = items.iter().enumerate().filter_map(|(position, item)| Some((item[key].spelling()?.into(), position)));
+    let mut unmatched: HashMap<String, usize> = names.collect();
     for item in over.items() {
-        let (Joining::MergeBy(key) | Joining::ReplaceBy(key)) = joining else {
-            items.push(item.clone());
-            continue;
-        };
-        let is_twin = |position: &usize| item[key].spelling().is_some() && items[*position][key] == item[key];
-        let twin = unmatched.iter().position(is_twin).map(|at| unmatched.remove(at));
+        let twin = item[key].spelling().and_then(|name| unmatched.remove(name));
         let position = twin.unwrap_or_else(|| {
             items.push(Node::default());
             items.len() - 1

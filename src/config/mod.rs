@@ -19,13 +19,14 @@ mod pulls;
 mod servers;
 pub mod spec;
 mod sync;
+mod unclaimed;
 mod validate;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 pub use accept::{Acceptance, Covered, PLACEHOLDER};
-pub use catalog::Catalog;
+pub use catalog::{Catalog, Catalogs};
 pub use certificates::Certificates;
 pub use document::{DEFAULT_NAME, Document, is_operator_set};
 pub use layers::{Layer, bases};
@@ -64,14 +65,14 @@ pub struct Config {
     pub openshift_version: Option<Minor>,
     pub proxy: Proxy,
     pub certificates: Certificates,
-    pub catalogs: Vec<Catalog>,
+    pub catalogs: Catalogs,
     pub servers: Vec<Server>,
     pub server_settings: spec::CatalogServer,
     /// What rewrites the images of the output.
     pub mirrors: Mirrors,
     pub pulls: Pulls,
     /// Packages, and APIs as `resource.group`, that something else installs.
-    pub provided: Vec<String>,
+    pub provided: BTreeSet<String>,
     pub ignored: Ignored,
     pub accepted: Vec<Located<Acceptance>>,
     pub defaults: spec::Defaults,
@@ -82,10 +83,12 @@ pub struct Config {
     pub olm_packages: Vec<String>,
     /// The bases and kustomizations that it was read from.
     parts: Vec<PathBuf>,
-    /// The OperatorGroups that we stand in for.
+    /// The OperatorGroups that we stand in for, in order of namespace.
     pub groups: Vec<Group>,
     /// The namespaces in which the cluster's OLM goes on installing operators.
     pub olm_namespaces: BTreeSet<String>,
+    /// The namespaces that have a ClusterExtension.
+    pub extension_namespaces: BTreeSet<String>,
     /// What passes through.
     pub resources: Vec<Object>,
 }
@@ -131,7 +134,9 @@ impl Config {
         }
         let crds = input.others.iter().filter(|object| object.is_crd()).map(|crd| crd.name().to_owned());
         let provided = document.spec.provided.iter().cloned().chain(joined.olm_packages.clone()).chain(crds).collect();
+        let extensions = joined.operators.iter().filter(|operator| operator.is_extension());
         Self {
+            extension_namespaces: extensions.map(|operator| operator.namespace.clone()).collect(),
             output: overrides.output.clone().unwrap_or_else(|| document.output()),
             own_output: document.output(),
             lock: overrides.lock.clone().unwrap_or_else(|| document.lock()),
@@ -165,7 +170,8 @@ impl Config {
     }
 
     pub fn group(&self, namespace: &str) -> Option<&Group> {
-        self.groups.iter().find(|group| group.namespace == namespace)
+        let position = self.groups.binary_search_by(|group| group.namespace.as_str().cmp(namespace)).ok()?;
+        Some(&self.groups[position])
     }
 
     /// The local files and folders that bases, kustomizations, bundles and catalogs are read from.

@@ -223,6 +223,10 @@ impl Operator {
         }
     }
 
+    pub fn is_extension(&self) -> bool {
+        self.request().is_some_and(|request| request.policy != Policy::Channel)
+    }
+
     /// The setting that says where the bundle comes from.
     pub fn source_place(&self) -> &Place {
         match &self.source {

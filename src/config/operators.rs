@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::catalog::{self, Catalog};
+use super::catalog::Catalogs;
 use super::certificates::Certificates;
 use super::document::Document;
 use super::located::Located;
@@ -10,6 +10,7 @@ use super::names::{check_namespace, check_namespaces, operator_name_fault};
 use super::olm::{self, Group, Input};
 use super::operator::{Operator, Request, Settings, Source, Watch};
 use super::spec::{Access, Manager, Namespaces, OperatorEntry, Platform};
+use super::unclaimed::{Unclaimed, full_name};
 use crate::diagnostic::{Diagnostics, Id, Place, Result, listed};
 use crate::k8s::{Object, names};
 
@@ -21,7 +22,7 @@ pub struct Joined {
     pub groups: Vec<Group>,
     /// The packages that the cluster's OLM is to install, and the CatalogSources it needs for that.
     pub olm_packages: Vec<String>,
-    pub olm_sources: Vec<String>,
+    pub olm_sources: BTreeSet<String>,
     /// The namespaces in which it does so.
     pub olm_namespaces: BTreeSet<String>,
     /// The packages of the entries with `enabled: false`.
@@ -32,12 +33,12 @@ pub struct Joined {
 pub fn join(
     document: &Document,
     input: &mut Input,
-    catalogs: &[Catalog],
+    catalogs: &Catalogs,
     platform: Platform,
     found: &mut Diagnostics,
 ) -> Joined {
     let mut joined = Joined::default();
-    let mut unclaimed = std::mem::take(&mut input.installs);
+    let mut unclaimed = Unclaimed::new(std::mem::take(&mut input.installs));
     let mut folders = Folders::default();
     let (disabled, enabled): (Vec<&Entry>, Vec<&Entry>) =
         document.spec.operators.iter().partition(|entry| entry.enabled.as_deref() == Some(&false));
@@ -62,7 +63,7 @@ pub fn join(
         vacated.extend(left_out.iter().map(|object| object.namespace().to_owned()));
         vacated.extend(entry.namespace.as_deref().cloned());
     }
-    for object in &unclaimed {
+    for object in unclaimed.iter() {
         let operator = found.strictly(|found| {
             let operator = found.about(object.name(), |found| olm::operator(object, catalogs, None, found))?;
             check_namespace(&operator.namespace, &operator.place, found);
@@ -84,24 +85,12 @@ pub fn join(
     joined
 }
 
-fn full_name(object: &Object) -> String {
-    format!("{}/{}", olm::namespace(object), object.name())
-}
-
-/// The Subscriptions that an entry could name, for a message.
-fn choices(unclaimed: &[Object]) -> String {
-    if unclaimed.is_empty() {
-        return "none; if they come through a pipe, this command needs --resources too".into();
-    }
-    listed(unclaimed.iter().map(full_name))
-}
-
 fn is_left_to_olm(entry: &Entry) -> bool {
     entry.manage.as_deref() == Some(&Manager::Olm)
 }
 
 /// Checks that an entry has one source, and takes the Subscription that it names.
-fn claim(entry: &Entry, unclaimed: &mut Vec<Object>) -> Result<Option<Object>> {
+fn claim(entry: &Entry, unclaimed: &mut Unclaimed) -> Result<Option<Object>> {
     let given = [entry.bundle.is_some(), entry.package.is_some(), entry.subscription.is_some()];
     let sources = given.into_iter().filter(|is_given| *is_given).count();
     if sources != 1 {
@@ -109,35 +98,33 @@ fn claim(entry: &Entry, unclaimed: &mut Vec<Object>) -> Result<Option<Object>> {
         return Err(entry.invalid(message, "set exactly one of `bundle`, `package` and `subscription`"));
     }
     let Some(reference) = &entry.subscription else { return Ok(None) };
-    let is_named = |object: &Object| reference.value == full_name(object) || reference.value == object.name();
-    if let [index] = (0..unclaimed.len()).filter(|index| is_named(&unclaimed[*index])).collect::<Vec<_>>()[..] {
-        return Ok(Some(unclaimed.remove(index)));
+    if let Some(object) = unclaimed.take(reference) {
+        return Ok(Some(object));
     }
-    let help = format!("write NAMESPACE/NAME, in one entry only; the input has: {}", choices(unclaimed));
+    let help = format!("write NAMESPACE/NAME, in one entry only; the input has: {}", unclaimed.choices());
     Err(reference.invalid(format!("`{reference}` does not name one Subscription"), help))
 }
 
 /// Takes the Subscription that an entry with `enabled: false` stands for. With no source, its name says which.
-fn leave_out(entry: &Entry, document: &Document, unclaimed: &mut Vec<Object>) -> Result<Option<Object>> {
+fn leave_out(entry: &Entry, document: &Document, unclaimed: &mut Unclaimed) -> Result<Option<Object>> {
     if entry.bundle.is_some() || entry.package.is_some() {
         return Ok(None);
     }
     let reference = entry.subscription.as_ref().unwrap_or(&entry.name);
-    let is_named = |object: &Object| reference.value == full_name(object) || reference.value == object.name();
-    let present = choices(unclaimed);
-    let mut named: Vec<Object> = unclaimed.extract_if(.., |object| is_named(object)).collect();
-    match named.len() {
+    if let Some(object) = unclaimed.take(reference) {
+        return Ok(Some(object));
+    }
+    match unclaimed.named(reference).count() {
         // A base speaks for clusters that have no such Subscription, too.
         0 if document.inherits(&reference.place) => Ok(None),
         0 => Err(Id::NoMatch.at(
             reference.place.clone(),
             format!("there is no operator or Subscription `{reference}` to leave out"),
-            format!("name an entry of a base, or one of these Subscriptions: {present}"),
+            format!("name an entry of a base, or one of these Subscriptions: {}", unclaimed.choices()),
         )),
-        1 => Ok(named.pop()),
         _ => Err(reference.invalid(
             format!("several Subscriptions are named `{reference}`"),
-            format!("set `subscription` to one of: {}", listed(named.iter().map(full_name))),
+            format!("set `subscription` to one of: {}", listed(unclaimed.named(reference).map(full_name))),
         )),
     }
 }
@@ -172,7 +159,7 @@ impl Folders {
 
 struct Entries<'a> {
     document: &'a Document,
-    catalogs: &'a [Catalog],
+    catalogs: &'a Catalogs,
     platform: Platform,
 }
 
@@ -224,8 +211,8 @@ impl Entries<'_> {
         } else {
             let place = entry.catalog.as_ref().map_or(&entry.place, |catalog| &catalog.place).clone();
             let catalogs = match &entry.catalog {
-                Some(name) => catalog::named(self.catalogs, Some(name), None, place),
-                None => catalog::named(&catalog::for_entries(self.catalogs), None, None, place),
+                Some(name) => self.catalogs.named(Some(name), None, place),
+                None => self.catalogs.for_entries(place),
             };
             Source::Package(Request {
                 package: entry.package.clone().unwrap_or_default(),

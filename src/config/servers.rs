@@ -1,5 +1,7 @@
 //! The CatalogSources that become catalog servers.
 
+use std::collections::BTreeSet;
+
 use super::names::check_namespace;
 use super::olm::{self, Input};
 use crate::diagnostic::{Diagnostics, Id};
@@ -14,7 +16,7 @@ pub struct Server {
 }
 
 /// Takes the CatalogSources out of `input`. Those with only an address join `input.others`.
-pub fn take(input: &mut Input, olm_sources: &[String], found: &mut Diagnostics) -> Vec<Server> {
+pub fn take(input: &mut Input, olm_sources: &BTreeSet<String>, found: &mut Diagnostics) -> Vec<Server> {
     let mut servers = Vec::new();
     for catalog in
         input.cluster_catalogs.iter().filter(|catalog| input.others.iter().all(|other| other.body != catalog.body))
@@ -44,7 +46,7 @@ pub fn take(input: &mut Input, olm_sources: &[String], found: &mut Diagnostics) 
                 let help = "use at most 240 lower-case letters, digits, `-` and `.`";
                 found.add(Id::InvalidConfig, source.place.clone(), format!("`{name}` is not a valid name"), help);
             }
-            servers.push(Server { needed_by_olm: olm_sources.iter().any(|needed| needed == name), source });
+            servers.push(Server { needed_by_olm: olm_sources.contains(name), source });
         }
     }
     servers

@@ -175,8 +175,7 @@ fn pick_catalog<'a>(
     request: &Request,
     current: Option<&Current>,
 ) -> Result<&'a Catalog> {
-    let eligible: Vec<&Catalog> =
-        context.config.catalogs.iter().filter(|catalog| request.catalogs.contains(&catalog.name)).collect();
+    let eligible = context.config.catalogs.among(request.catalogs.iter().map(String::as_str));
     if let [only] = eligible[..] {
         return Ok(only);
     }

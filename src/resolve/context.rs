@@ -67,7 +67,7 @@ impl<'a> Context<'a> {
     }
 
     pub fn catalog(&self, name: &str) -> Option<&'a Catalog> {
-        self.config.catalogs.iter().find(|catalog| catalog.name == name)
+        self.config.catalogs.find(name)
     }
 
     /// Known by its image, so that a catalog keeps its digest when it is renamed.

@@ -1,7 +1,7 @@
 //! What one dependent needs, and the needs that the config settles by itself.
 
 use crate::bundle::Requirement;
-use crate::config::{Catalog, Config, Operator, Policy, Request};
+use crate::config::{Catalog, Config, Request};
 use crate::lock::Provided;
 
 /// A requirement as it applies to one dependent.
@@ -37,11 +37,8 @@ pub fn request_for(package: &str, channel: &str) -> Request {
 
 /// Whether a dependent in `namespace`, which came from the catalog `own`, may get a dependency from `catalog`.
 pub fn can_see(config: &Config, namespace: &str, own: Option<&str>, catalog: &Catalog) -> bool {
-    let is_extension = |operator: &Operator| {
-        operator.namespace == namespace && operator.request().is_some_and(|request| request.policy != Policy::Channel)
-    };
     own == Some(&catalog.name)
-        || if config.operators.iter().any(is_extension) {
+        || if config.extension_namespaces.contains(namespace) {
             catalog.serves_extensions()
         } else {
             catalog.serves_namespace(namespace, config.group(namespace).is_none_or(|group| group.sees_global_catalogs))
@@ -52,8 +49,8 @@ impl Need {
     /// The catalogs that can meet it: the dependent's own, then the others by priority.
     pub fn catalogs<'a>(&self, config: &'a Config) -> Vec<&'a Catalog> {
         let own = self.catalog.as_deref();
-        let mut catalogs: Vec<&Catalog> =
-            config.catalogs.iter().filter(|catalog| can_see(config, &self.namespace, own, catalog)).collect();
+        let mut catalogs = config.catalogs.near(&self.namespace, own);
+        catalogs.retain(|catalog| can_see(config, &self.namespace, own, catalog));
         catalogs.sort_by_key(|catalog| own != Some(&catalog.name));
         catalogs
     }

@@ -2,7 +2,7 @@
 
 use super::ineffective;
 use super::prune_guard::PruneGuard;
-use crate::config::catalog::{self, Audience, Catalog};
+use crate::config::catalog::{Audience, Catalog, Catalogs};
 use crate::config::located::Located;
 use crate::config::names::check_namespace;
 use crate::config::operator::{Operator, Policy, Request, Source, Watch};
@@ -23,7 +23,7 @@ pub fn package(object: &Object) -> &str {
 /// `catalog`, if given, stands in for the object's own choice of catalog.
 pub fn operator(
     object: &Object,
-    catalogs: &[Catalog],
+    catalogs: &Catalogs,
     catalog: Option<&str>,
     found: &mut Diagnostics,
 ) -> Option<Operator> {
@@ -45,7 +45,7 @@ pub fn operator(
     let mut request = Request {
         package: package(object).into(),
         catalogs: found
-            .take(catalog::named(catalogs, catalog, catalog_namespace, object.at(&spec["source"])))
+            .take(catalogs.named(catalog, catalog_namespace, object.at(&spec["source"])))
             .unwrap_or_default(),
         place: object.place.clone(),
         ..Request::default()
@@ -90,33 +90,32 @@ fn start_at_installed(object: &Object, installed: &Node, request: &mut Request, 
     request.installed = Some(bundle.into());
 }
 
-fn subscription(object: &Object, catalogs: &[Catalog], request: &mut Request, found: &mut Diagnostics) {
+fn subscription(object: &Object, catalogs: &Catalogs, request: &mut Request, found: &mut Diagnostics) {
     let spec = object.spec();
     start_at_installed(object, &object.body["status"]["installedCSV"], request, found);
     request.manual = spec["installPlanApproval"].str() == "Manual";
     request.channels = spec["channel"].text().map(String::from).into_iter().collect();
     request.start = spec["startingCSV"].text().map(String::from);
-    for catalog in catalogs.iter().filter(|catalog| catalog.name == spec["source"].str()) {
-        if let (Audience::Subscriptions(actual), Some(asked)) = (&catalog.audience, spec["sourceNamespace"].text())
-            && actual != asked
-        {
-            let name = &catalog.name;
-            // Another tenant's catalog could offer anything under the package's name.
-            let (id, outcome) = if catalog.is_of_another_tenant(object.namespace()) {
-                (Id::InvalidConfig, "belongs to another namespace")
-            } else {
-                (Id::IgnoredSetting, "is used in its place")
-            };
-            let message = format!("there is no CatalogSource {asked}/{name}, and {actual}/{name} {outcome}");
-            found.add(id, object.at(&spec["sourceNamespace"]), message, "correct `sourceNamespace`");
-        }
+    if let Some(catalog) = catalogs.find(spec["source"].str())
+        && let (Audience::Subscriptions(actual), Some(asked)) = (&catalog.audience, spec["sourceNamespace"].text())
+        && actual != asked
+    {
+        let name = &catalog.name;
+        // Another tenant's catalog could offer anything under the package's name.
+        let (id, outcome) = if catalog.is_of_another_tenant(object.namespace()) {
+            (Id::InvalidConfig, "belongs to another namespace")
+        } else {
+            (Id::IgnoredSetting, "is used in its place")
+        };
+        let message = format!("there is no CatalogSource {asked}/{name}, and {actual}/{name} {outcome}");
+        found.add(id, object.at(&spec["sourceNamespace"]), message, "correct `sourceNamespace`");
     }
 }
 
 /// `is_overridden` if an entry has named the catalog, which then counts whatever its kind.
 fn extension(
     object: &Object,
-    catalogs: &[Catalog],
+    catalogs: &Catalogs,
     is_overridden: bool,
     request: &mut Request,
     found: &mut Diagnostics,
@@ -129,8 +128,7 @@ fn extension(
         "SelfCertified" => Policy::SelfCertified,
         _ => Policy::Highest,
     };
-    let considered: Vec<&Catalog> =
-        catalogs.iter().filter(|catalog| request.catalogs.contains(&catalog.name)).collect();
+    let considered = catalogs.among(request.catalogs.iter().map(String::as_str));
     let selected = considered.iter().filter(|catalog| catalog.is_selected(&filter["selector"]));
     let (seen, unseen): (Vec<&Catalog>, Vec<&Catalog>) =
         selected.partition(|catalog| is_overridden || catalog.serves_extensions());
