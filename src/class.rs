@@ -62,6 +62,8 @@ classes! {
         ImmutableField = "immutable-field", Critical, "Immutable fields changed";
         FluxUnits = "flux-units", Critical, "Flux units";
         Prerequisite = "prerequisite", Critical, "New prerequisites";
+        Downgrade = "downgrade", Critical, "Downgrades";
+        VersionSkipped = "version-skipped", High, "Versions passed over";
         OperatorRemoved = "operator-removed", Critical, "Operators removed";
         Renamed = "renamed", High, "Renamed";
         PermissionAdded = "permission-added", Medium, "Permissions added";

@@ -10,6 +10,7 @@ use crate::k8s::Object;
 use crate::pipeline::{Cluster, Fleet, Mode, lock_options};
 use crate::render::Rendered;
 use crate::report::review::{self as report, Extent};
+use crate::resolve::{Resolution, Ways};
 use crate::review::{Context, Finding, Review};
 use crate::source::rendered;
 
@@ -75,15 +76,17 @@ fn no_render(root: &Path, contents: &str) -> Diagnostic {
 fn review(cluster: &Cluster, arguments: &Diff, found: &mut Diagnostics) -> Option<Review> {
     let config = &cluster.config;
     let before = read_old(arguments, arguments.new.as_ref().unwrap_or(&config.output), found);
-    let (after, operators) = if let Some(new) = &arguments.new {
-        (read_new(new, found)?, Vec::new())
+    let (after, resolution) = if let Some(new) = &arguments.new {
+        (read_new(new, found)?, Resolution::default())
     } else {
         let options = lock_options(&arguments.inputs, arguments.locked);
         let mut built = cluster.build(&options, found)?;
         rendered::add_unmarked(&mut built.rendered, arguments.old.as_deref().unwrap_or(&config.output), found);
-        (built.rendered, built.resolution.operators)
+        (built.rendered, built.resolution)
     };
-    Some(Review::new(&before?, &after, Some(Context { config, operators: &operators })))
+    let ways = Ways::new(config, &resolution.lock, &cluster.session);
+    let context = Context { config, operators: &resolution.operators, ways: Some(&ways) };
+    Some(Review::new(&before?, &after, Some(context)))
 }
 
 /// `reviews` has each cluster's, by its name.

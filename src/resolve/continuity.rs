@@ -5,8 +5,7 @@
 use super::context::Context;
 use super::directory::DirectoryRole;
 use super::load::Loaded;
-use super::needs::request_for;
-use super::track::Track;
+use super::way;
 use crate::baseline::Installed;
 use crate::bundle::Description;
 use crate::config::Operator;
@@ -128,22 +127,15 @@ impl Step<'_> {
     /// Where the directory may have missed several moves that were each asked for, a path of edges will do.
     fn is_edge(&self, to: &Entry) -> Result<bool> {
         let may_lag = self.context.directory.role == DirectoryRole::Other || self.installed.may_lag();
-        let Some(listing) = to.listing() else {
+        if to.listing().is_none() {
             let is_forward = to.bundle.offer.version > self.from.offer.version;
             return Ok(
                 to.reference().is_some_and(|reference| names_its_version(reference, to)) || (may_lag && is_forward)
             );
-        };
-        let asked = self.operator.request().and_then(|request| request.catalogs.first());
-        let Some(catalog) = self.context.catalog(&listing.catalog).or_else(|| self.context.catalog(asked?)) else {
-            return Ok(false);
-        };
-        let index = self.context.open(catalog)?;
-        let Some(package) = index.packages.get(to.package()) else { return Ok(false) };
-        let mut request = request_for(to.package(), &listing.channel);
-        request.policy = self.operator.request().map(|request| request.policy).unwrap_or_default();
-        let track = Track::new(&catalog.name, package, &request)?;
-        Ok(track.route(&self.from, &to.bundle.name).is_some_and(|route| may_lag || route.len() == 1))
+        }
+        let policy = self.operator.request().map(|request| request.policy).unwrap_or_default();
+        let route = way::route(self.context, self.operator, policy, &self.from, to)?;
+        Ok(route.is_some_and(|route| may_lag || route.len() == 1))
     }
 }
 

@@ -26,6 +26,7 @@ mod supply;
 mod track;
 mod wanted;
 mod watch;
+mod way;
 
 pub use directory::{Directory, DirectoryRole};
 pub use fetch::{Fetch, Fetched, Origin};
@@ -34,6 +35,7 @@ pub use moves::Move;
 pub use options::{LockMode, Options, Reach, Update};
 pub use peer::Peer;
 pub use resolved::Resolved;
+pub use way::{Way, Ways};
 
 use crate::config::{Config, Operator};
 use crate::diagnostic::{Diagnostics, Result};

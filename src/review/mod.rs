@@ -28,6 +28,7 @@ mod routine;
 mod rows;
 mod side;
 mod standing;
+pub mod steps;
 mod subject;
 mod workloads;
 
@@ -51,7 +52,7 @@ pub use crate::class::{Class, Harm};
 use crate::config::Config;
 use crate::k8s::{Identity, rbac};
 use crate::render::Rendered;
-use crate::resolve::Resolved;
+use crate::resolve::{Resolved, Ways};
 
 /// The config that the new side belongs to.
 #[derive(Clone, Copy)]
@@ -59,6 +60,8 @@ pub struct Context<'a> {
     pub config: &'a Config,
     /// What the new side was rendered from. A directory that is read back has none.
     pub operators: &'a [Resolved],
+    /// The upgrade edges to those. Without them, a move is judged by its two versions alone.
+    pub ways: Option<&'a Ways<'a>>,
 }
 
 #[derive(Default)]
@@ -115,6 +118,7 @@ fn settle(
     owners::assign(old, new, &mut findings);
     routine::demote(new, &mut findings);
     moves::assign(&mut findings, [old, new], context, |old, new| find(reviewers, old, new));
+    findings.extend(steps::review(old, new, context));
     accept::mark(&mut findings, context.map_or(&[], |context| &context.config.accepted));
     findings.sort();
     findings.dedup();

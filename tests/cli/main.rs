@@ -53,6 +53,7 @@ mod secrets;
 mod summary;
 mod sync;
 mod slips;
+mod steps;
 mod tighten;
 mod webhooks;
 mod workloads;
