@@ -19,11 +19,11 @@ pub struct Update {
     /// Move only this operator or package
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     pub operator: Vec<String>,
-    /// Go to the channel's head, not one edge
+    /// Go all the way, not one edge: to the channel's head, or to what --from has
     #[arg(long)]
     pub latest: bool,
-    /// Move to what this cluster's lock has, and no further
-    #[arg(long, value_name = "CONFIG", conflicts_with = "latest")]
+    /// Move toward what this cluster's lock has, and no further
+    #[arg(long, value_name = "CONFIG")]
     pub from: Option<PathBuf>,
     #[arg(long, default_value = "text")]
     pub format: ReportFormat,

@@ -24,12 +24,12 @@ struct Updated {
 
 pub fn run(arguments: &Update) -> Outcome {
     Outcome::of(|found| {
-        let reach = match &arguments.from {
-            Some(config) => Reach::Peer(peer(config, found)?.into()),
-            None if arguments.latest => Reach::Latest,
-            None => Reach::OneEdge,
+        let peer = match &arguments.from {
+            Some(config) => Some(peer(config, found)?.into()),
+            None => None,
         };
-        let update = resolve::Update { reach, only: arguments.operator.clone(), dry_run: arguments.dry_run };
+        let reach = if arguments.latest { Reach::Latest } else { Reach::OneEdge };
+        let update = resolve::Update { reach, peer, only: arguments.operator.clone(), dry_run: arguments.dry_run };
         let options = Options { mode: LockMode::Update(update), ..lock_options(&arguments.inputs, false) };
         let fleet = Fleet::load(&arguments.inputs, &OneBundle::default(), Mode::Inspect, None);
         let is_several = fleet.is_several();

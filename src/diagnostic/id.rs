@@ -105,6 +105,7 @@ ids! {
         UserAccessLost = "user-access-lost" by Setting,
         CrdBreaking = "crd-breaking" by Setting,
         ObjectRemoved = "object-removed" by Flag,
+        UncheckedMove = "unchecked-move",
     }
     Warning {
         DuplicateKey = "duplicate-key",
@@ -131,7 +132,6 @@ ids! {
         MigrationNote = "migration-note",
         UnlistedManifest = "unlisted-manifest",
         RecoveredVersion = "recovered-version",
-        UncheckedMove = "unchecked-move",
         UncheckedConstraint = "unchecked-constraint",
         UnmetDependency = "unmet-dependency",
         DeprecatedBundle = "deprecated-bundle",

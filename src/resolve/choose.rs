@@ -238,14 +238,14 @@ pub fn relisted(track: &Track, locked: &Candidate) -> Option<Candidate> {
 /// Where `update` may take a bundle, furthest first.
 pub fn upgrades(context: &Context, namespace: &str, track: &Track, from: &Description) -> Vec<Candidate> {
     if let Some(peer) = context.options.peer() {
-        let goal = promote::goal(context, peer, namespace, track, Some(from)).ok();
+        let goal = promote::next(context, peer, namespace, track, from).ok();
         let is_news = |goal: &Candidate| {
             let locked = context.old.find(namespace, goal.package()).and_then(|entry| entry.pin.content());
             goal.bundle.name != from.name || goal.pin.as_ref().is_some_and(|pin| pin.content() != locked)
         };
         return goal.filter(is_news).into_iter().collect();
     }
-    let latest = context.options.update().is_some_and(|update| matches!(update.reach, Reach::Latest));
+    let latest = context.options.reaches(Reach::Latest);
     let in_range = |candidate: &Candidate| track.in_range(&candidate.bundle.name);
     let mut upgrades = if latest { track.path(from) } else { Vec::new() };
     upgrades.retain(in_range);
@@ -279,7 +279,9 @@ fn moves(
     }
     let mut candidates = match start {
         Some(start) => track.successors(from).into_iter().filter(|next| next.bundle.name == start).collect(),
-        None if updating || stay.is_none() => upgrades(context, namespace, track, from),
+        None if stay.is_none() || (updating && context.unrendered(namespace, from).is_none()) => {
+            upgrades(context, namespace, track, from)
+        }
         None => Vec::new(),
     };
     if let Some(stay) = stay {

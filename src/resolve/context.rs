@@ -7,8 +7,9 @@ use super::candidate::Candidate;
 use super::catalog::Index;
 use super::directory::Directory;
 use super::fetch::Fetch;
-use super::options::{LockMode, Options};
-use crate::baseline::Baseline;
+use super::options::{LockMode, Options, Reach};
+use crate::baseline::{Baseline, Installed};
+use crate::bundle::Description;
 use crate::config::{Catalog, Config, Location, Operator};
 use crate::diagnostic::{Id, Place, Result};
 use crate::k8s::image;
@@ -42,6 +43,14 @@ impl<'a> Context<'a> {
     pub fn work(&self) -> Work {
         let is_local = |operator: &Operator| operator.location().is_some_and(|location| location.image().is_none());
         if self.config.operators.iter().all(is_local) { Work::Computing } else { Work::Pulling }
+    }
+
+    /// What the directory still holds, if a move to this locked bundle awaits a render and so must stay the last one.
+    /// After a second move, the cluster would pass over this bundle.
+    pub fn unrendered(&self, namespace: &str, locked: &Description) -> Option<&'a Installed> {
+        let (_, installed) = self.baseline.at(namespace, &locked.offer.package)?;
+        let waits = self.options.reaches(Reach::OneEdge) && !self.options.force;
+        (waits && installed.bundle != locked.name).then_some(installed)
     }
 
     /// Fails unless this run may make a choice that the lock does not hold. A choice `can_move` if making it again

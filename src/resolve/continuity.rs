@@ -5,6 +5,7 @@
 use super::context::Context;
 use super::directory::DirectoryRole;
 use super::load::Loaded;
+use super::options::Reach;
 use super::way;
 use crate::baseline::Installed;
 use crate::bundle::Description;
@@ -42,7 +43,15 @@ pub fn check(context: &Context, loaded: &mut Loaded, found: &mut Diagnostics) {
     match before {
         _ if context.options.force => {}
         Some(before) if before.bundle.name == installed.bundle || (unmoved.is_some() && claims_edge) => {}
-        Some(before) => step.check_locked(before, found),
+        Some(before) => {
+            let is_sound = found.strictly(|found| {
+                step.check_locked(before, found);
+                Some(())
+            });
+            if is_sound.is_some() && unmoved.is_none() && !claims_edge {
+                step.check_second_move(before, entry, found);
+            }
+        }
         None => {
             step.check_unlocked(entry, found);
             if context.options.update().is_some() {
@@ -98,7 +107,8 @@ impl Step<'_> {
                     "{name} moves from {held} to {to}, and the edge between them was not checked: {}",
                     error.message
                 );
-                found.add(Id::UncheckedMove, place, message, error.help);
+                let help = format!("{}; or take the step unchecked with this flag:", error.help);
+                found.push(Id::UncheckedMove.at(place, message, help).with_lines(["  --force"]));
             }
             _ => {
                 let step = if is_forward { "no single upgrade edge leads there" } else { "that is no upgrade" };
@@ -107,6 +117,19 @@ impl Step<'_> {
                 found.add(Id::NoUpgradeEdge, place, message, help);
             }
         }
+    }
+
+    /// The lock was ahead of the directory, and this run moves it again, as an edit of the config can.
+    fn check_second_move(&self, locked: &Entry, to: &Entry, found: &mut Diagnostics) {
+        if self.context.options.reaches(Reach::Latest) || to.listing().is_none() || self.is_edge(to) == Ok(true) {
+            return;
+        }
+        let message = format!(
+            "the output directory still holds {} for {}, so a move on to {} would pass over {}",
+            self.installed.bundle, self.operator.name, to.bundle.name, locked.bundle.name
+        );
+        let help = "render and sync that version first, or jump with --force";
+        found.add(Id::NoUpgradeEdge, self.operator.place.clone(), message, help);
     }
 
     /// The lock had no entry. A catalog's choice started from the directory; a tag may have moved anywhere.

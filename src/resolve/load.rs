@@ -35,7 +35,11 @@ pub fn named(context: &Context, operator: &Operator, location: &Location, found:
         return Some(Loaded { operator: operator.clone(), bundle, entry: None, has_moved: false });
     };
     let locked = context.baseline.of_reference(operator, reference);
-    let unasked = locked.filter(|entry| !context.options.updates(&operator.name, entry.package()));
+    let awaits_render = |entry: &Entry| {
+        context.options.peer().is_none() && context.unrendered(&operator.namespace, &entry.bundle).is_some()
+    };
+    let unasked =
+        locked.filter(|entry| !context.options.updates(&operator.name, entry.package()) || awaits_render(entry));
     let kept = unasked.or_else(|| {
         let theirs = context.options.peer()?.lock.entries.iter().filter(|entry| entry.reference() == Some(reference));
         theirs.min_by_key(|entry| entry.namespace != operator.namespace).or(locked)

@@ -46,7 +46,7 @@ pub enum State {
 
 /// `config` has the target's versions. Catalogs are read as they are now, and not at the lock's digest.
 pub fn look_ahead(config: &Config, lock: &Lock, operators: &[Resolved], fetch: &dyn Fetch) -> Vec<Forecast> {
-    let update = Update { reach: Reach::Latest, only: Vec::new(), dry_run: false };
+    let update = Update { reach: Reach::Latest, peer: None, only: Vec::new(), dry_run: false };
     let options = Options { mode: LockMode::Update(update), force: false, lock_help: String::new() };
     let directory = Directory { inventory: &Inventory::default(), role: DirectoryRole::Bystander };
     let context = Context::new(config, lock, directory, &options, fetch);

@@ -149,12 +149,16 @@ impl Choices<'_> {
             if let Err(error) = looked {
                 step.hold_because(error.message);
             }
+        } else if let Some(installed) =
+            context.unrendered(&entry.namespace, &entry.bundle).filter(|_| !step.moves && peer.is_none())
+        {
+            step.hold_because(format!("the output directory still holds {}: render first", installed.version));
         } else if let Some(peer) = peer {
             self.towards_peer(peer, None, entry, step);
         }
         if let Some(why) = step.held_by.as_ref().filter(|_| peer.is_some()) {
             let message = format!("{} is at {}, and is not promoted: {why}", operator.name, entry.bundle.version);
-            let help = "remove what holds it, or accept that the clusters differ";
+            let help = "remove what holds it, or `ignore` this if the clusters are meant to differ";
             found.add(Id::NotPromoted, operator.place.clone(), message, help);
         }
     }
@@ -163,11 +167,12 @@ impl Choices<'_> {
         let path = track.path(now);
         if let (Some(next), Some(last)) = (path.first(), path.last()) {
             match self.objector(now, &next.bundle) {
-                Some(objector) => step.hold(&next.bundle.version, objector),
-                None if step.moves => {
-                    step.notes.push(format!("{} to {}", counted(path.len(), "more step"), last.bundle.version));
+                _ if !step.moves => {
+                    let by = self.obstacle(&step.namespace, now, &next.bundle);
+                    step.hold(&next.bundle.version, by);
                 }
-                None => step.hold(&next.bundle.version, own_obstacle(&next.bundle)),
+                Some(objector) => step.hold(&next.bundle.version, objector),
+                None => step.notes.push(format!("{} to {}", counted(path.len(), "more step"), last.bundle.version)),
             }
             return;
         }
@@ -201,15 +206,28 @@ impl Choices<'_> {
             }
             return step.hold_because(format!("{has} with other content than this cluster's source gives"));
         }
+        let now = &*entry.bundle;
+        let goal = |track, from| promote::goal(self.context, peer, &entry.namespace, track, from);
         if step.moves && step.from.is_some() {
-            return step.hold_because(format!("{has}, but this config asks for {}", entry.bundle.version));
+            let rest = track.and_then(|track| track.route(now, &goal(track, Some(now)).ok()?.bundle.name));
+            return match rest {
+                Some(rest) => step.notes.push(format!(
+                    "{} to {}, which {name} has",
+                    counted(rest.len(), "more step"),
+                    theirs.bundle.version
+                )),
+                None => step.hold_because(format!("{has}, but this config asks for {}", now.version)),
+            };
         }
-        let from = Some(&*entry.bundle).filter(|_| step.from.is_some());
-        let why = match track.map(|track| promote::goal(self.context, peer, &entry.namespace, track, from)) {
+        let next = track.map(|track| match step.from {
+            Some(_) => promote::next(self.context, peer, &entry.namespace, track, now),
+            None => goal(track, None),
+        });
+        let why = match next {
             Some(Err(Refusal::Held(why))) => why,
-            Some(_) => {
-                let by = self.objector(&entry.bundle, &theirs.bundle).unwrap_or_else(|| own_obstacle(&theirs.bundle));
-                format!("{has}, but that is held back by {by}")
+            Some(next) => {
+                let next = next.map_or_else(|_| theirs.bundle.clone(), |next| next.bundle);
+                format!("{has}, but {} is held back by {}", next.version, self.obstacle(&entry.namespace, now, &next))
             }
             None if theirs.reference() == entry.reference() => {
                 format!("{has}, but that is a downgrade; --force allows it")
@@ -217,6 +235,14 @@ impl Choices<'_> {
             None => format!("{has}, but this config names the image {}", entry.reference().unwrap_or_default()),
         };
         step.hold_because(why);
+    }
+
+    /// Why this run has not taken the edge from `now` to `next`.
+    fn obstacle(&self, namespace: &str, now: &Description, next: &Description) -> String {
+        match self.context.unrendered(namespace, now) {
+            Some(installed) => format!("the output directory, which still holds {}: render first", installed.version),
+            None => self.objector(now, next).unwrap_or_else(|| own_obstacle(next)),
+        }
     }
 
     /// An operator that needs something which `now` offers and `next` does not.

@@ -22,18 +22,19 @@ pub enum LockMode {
 
 pub struct Update {
     pub reach: Reach,
+    /// The cluster whose bundles are the goal, in place of each channel's head.
+    pub peer: Option<Box<Peer>>,
     /// The operators or packages to move, or none for all.
     pub only: Vec<String>,
     /// Choose, but fetch no bundle that was chosen. The lock that results is not fit to be written.
     pub dry_run: bool,
 }
 
-/// How far `update` goes.
+/// How far `update` goes toward its goal.
+#[derive(Clone, Copy, PartialEq)]
 pub enum Reach {
     OneEdge,
     Latest,
-    /// To what another cluster has.
-    Peer(Box<Peer>),
 }
 
 impl Options {
@@ -45,10 +46,11 @@ impl Options {
     }
 
     pub fn peer(&self) -> Option<&Peer> {
-        match &self.update()?.reach {
-            Reach::Peer(peer) => Some(peer),
-            Reach::OneEdge | Reach::Latest => None,
-        }
+        self.update()?.peer.as_deref()
+    }
+
+    pub fn reaches(&self, reach: Reach) -> bool {
+        self.update().is_some_and(|update| update.reach == reach)
     }
 
     pub fn is_dry_run(&self) -> bool {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::candidate::Candidate;
 use super::context::Context;
 use super::load;
+use super::options::Reach;
 use super::peer::{Peer, Refusal};
 use super::track::Track;
 use crate::bundle::Description;
@@ -45,6 +46,26 @@ pub fn goal(
         return held("this cluster's catalog has other content under that name".into());
     }
     Ok(goal)
+}
+
+/// Where this run takes a cluster that has `from`: one edge toward the goal, or with `--latest` all the way.
+pub fn next(
+    context: &Context,
+    peer: &Peer,
+    namespace: &str,
+    track: &Track,
+    from: &Description,
+) -> Result<Candidate, Refusal> {
+    let goal = goal(context, peer, namespace, track, Some(from))?;
+    let route = track.route(from, &goal.bundle.name).filter(|_| context.options.reaches(Reach::OneEdge));
+    let Some([first, _, ..]) = route.as_deref() else { return Ok(goal) };
+    if let Some(range) = track.request().version.as_ref().filter(|_| !track.in_range(&first.bundle.name)) {
+        return Err(Refusal::Held(format!(
+            "{} has {}, but `version: {range}` forbids {} on the way; --latest passes over it",
+            peer.name, goal.bundle.version, first.bundle.version
+        )));
+    }
+    Ok(first.clone())
 }
 
 /// Content in a catalog's folder has no address of its own, and is read from this cluster's catalog.

@@ -217,7 +217,9 @@ fn along_an_edge(context: &Context, namespace: &str, locked: &Candidate, stays: 
     let index = context.open(catalog)?;
     let package =
         index.packages.get(locked.package()).filter(|package| package.channels.contains_key(&*locked.channel));
-    let Some(package) = package else { return Ok(vec![locked.clone()]) };
+    let Some(package) = package.filter(|_| context.unrendered(namespace, &locked.bundle).is_none()) else {
+        return Ok(vec![locked.clone()]);
+    };
     let request = request_for(locked.package(), &locked.channel);
     let track = Track::new(&catalog.name, package, &request)?;
     let mut candidates = upgrades(context, namespace, &track, &locked.bundle);

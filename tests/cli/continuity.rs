@@ -119,7 +119,7 @@ fn a_lock_that_jumps_is_refused_unless_update_made_the_jump() {
     for command in ["render", "render --locked", "render -o -", "check", "update"] {
         project.run(command).fails("no-upgrade-edge").says("holds app.v1.0.0").says("holds db.v1.0.0");
     }
-    for steps in ["olmrender update --latest", "olmrender update; olmrender update"] {
+    for steps in ["olmrender update --latest", "olmrender update; olmrender update --latest"] {
         project
             .write("olmrender.lock", &own)
             .shell(&format!("olmrender render --force; {steps}; olmrender render --locked"))
@@ -127,6 +127,43 @@ fn a_lock_that_jumps_is_refused_unless_update_made_the_jump() {
         assert_all_at(&project, "3.0.0");
     }
     project.write("olmrender.lock", &own).run("render").fails("no-upgrade-edge").says("no upgrade");
+}
+
+#[test]
+fn nothing_moves_again_until_its_last_move_is_rendered() {
+    let project = behind(&[]);
+    project.run("update").ok();
+    project.run("update --exit-code").ok().says("still holds 1.0.0");
+    assert_eq!(project.locked(), json!({"ops/app": "2.0.0", "ops/db": "2.0.0"}));
+    for command in ["update", "render"] {
+        let run = project.config(spec(json!({"version": "3.0.0"})), &[]).run(command);
+        run.fails("no-upgrade-edge").says("would pass over app.v2.0.0");
+    }
+    project.config(spec(json!({})), &[]).shell("olmrender render; olmrender update; olmrender render").ok();
+    assert_all_at(&project, "3.0.0");
+}
+
+#[test]
+fn an_edge_that_cannot_be_confirmed_needs_force() {
+    let project = Project::new();
+    let registry = Registry::start();
+    let web = |versions: &[&str]| Catalog::of(versions.iter().map(|version| Bundle::new("web", version)));
+    let catalogs = json!([{"name": "c", "image": format!("{}/catalog:latest", registry.host)}]);
+    registry.push_catalog(&web(&["1.0.0"]));
+    project.config(json!({"catalogs": catalogs}), &[web_subscription()]).render();
+    registry.push_catalog(&web(&["1.0.0", "2.0.0"]));
+    project.run("update").ok();
+    // The lock still names the bundle's image, but the catalog is not to be had at this digest.
+    let digest = documents(&project.read("olmrender.lock"))[0]["catalogs"][0]["digest"].clone();
+    project.write(
+        "olmrender.lock",
+        project.read("olmrender.lock").replace(text(&digest), &format!("sha256:{}", "0".repeat(64))),
+    );
+    project.run("render --offline").fails("unchecked-move").says("--force");
+    project.run("diff --offline --fail-on review").exits(1).says("Versions passed over");
+    assert_all_at(&project, "1.0.0");
+    project.run("render --offline --force").ok();
+    assert_all_at(&project, "2.0.0");
 }
 
 #[test]

@@ -74,12 +74,28 @@ fn status_marks_where_clusters_differ() {
 fn promotion_goes_to_the_peers_bundle_and_no_further() {
     let fleet = Clusters::new(&line(&["1.0.0", "1.1.0", "1.2.0", "1.3.0"]));
     fleet.at("dev", "1.2.0").at("prod", "1.0.0").configure("new", json!({}));
-    fleet.0.run("update --from dev prod new --exit-code").exits(1).says("as in dev");
+    fleet.0.run("update --from dev --latest prod new --exit-code").exits(1).says("as in dev");
     fleet.0.run("render prod new").ok();
     assert_eq!(fleet.versions("prod new"), json!(["1.2.0", "1.2.0"]));
     fleet.0.run("update --from dev prod new --exit-code").ok();
     fleet.0.run("update --from nowhere prod").fails("io");
     fleet.configure("empty", json!({})).0.run("update --from empty prod").fails("usage").says("no lock");
+}
+
+#[test]
+fn promotion_takes_one_edge_for_each_render() {
+    let fleet = Clusters::new(&line(&["1.0.0", "2.0.0", "3.0.0", "4.0.0", "5.0.0"]));
+    fleet.at("dev", "4.0.0").at("prod", "1.0.0");
+    fleet.0.run("update --from dev prod --deny-warnings").ok().says("2 more steps to 4.0.0");
+    fleet.0.run("update --from dev prod").exits(1).says("not-promoted").says("still holds 1.0.0");
+    assert_eq!(fleet.versions("prod"), json!(["2.0.0"]));
+    fleet.0.run("diff prod --fail-on review").ok();
+    fleet.0.shell("olmrender render prod; olmrender update --from dev prod --force; olmrender render prod").ok();
+    assert_eq!(fleet.versions("prod"), json!(["3.0.0"]));
+    fleet.0.run("update --from dev prod").ok().says("as in dev");
+
+    fleet.at("prod", "1.0.0").configure("prod", json!({"version": "!=2.0.0"}));
+    fleet.0.run("update --from dev prod").exits(1).says("forbids 2.0.0 on the way");
 }
 
 #[test]
