@@ -7,7 +7,7 @@ use super::look_ahead;
 use super::outcome::{self, Outcome, Status};
 use crate::checks;
 use crate::cli::{Check, CheckFormat};
-use crate::diagnostic::{Diagnostic, Diagnostics, Place, Severity, counted};
+use crate::diagnostic::{Diagnostic, Diagnostics, Id, Place, Severity, counted};
 use crate::pipeline::{Cluster, Comparison, Fleet, Mode, Selection, lock_options};
 use crate::report::{self, diagnostics, sarif};
 use crate::source::{disk, input};
@@ -56,9 +56,17 @@ pub fn run(arguments: &Check) -> Outcome {
         notes,
         result,
         styled: matches!(arguments.format, CheckFormat::Text),
-        status: if errors > 0 { Status::Failed } else { Status::Done },
+        status: status(&all, &ahead, arguments),
         ..Outcome::default()
     }
+}
+
+/// That a bundle does not fit the version of Kubernetes that was asked about is an answer, and no failure.
+fn status(all: &[Diagnostic], ahead: &[look_ahead::Line], arguments: &Check) -> Status {
+    let is_answer = |error: &Diagnostic| error.id == Id::KubeVersion && arguments.inputs.kube_version.is_some();
+    let errors = all.iter().filter(|diagnostic| diagnostic.severity == Severity::Error);
+    let of_errors = errors.map(|error| if is_answer(error) { Status::No } else { Status::Failed });
+    of_errors.chain(ahead.iter().filter(|line| line.objects).map(|_| Status::No)).max().unwrap_or_default()
 }
 
 /// Returns the notes for the summary.

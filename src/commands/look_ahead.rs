@@ -1,5 +1,7 @@
 //! The part of `check` that says what a coming version of the cluster means for each operator.
 
+use std::collections::HashMap;
+
 use serde::Serialize;
 
 use crate::baseline::Baseline;
@@ -13,6 +15,9 @@ pub struct Line {
     cluster: String,
     #[serde(flatten)]
     forecast: Forecast,
+    /// Whether it stands against the cluster's upgrade.
+    #[serde(skip)]
+    pub objects: bool,
 }
 
 pub fn of(
@@ -42,27 +47,38 @@ pub fn of(
             found.add(Id::MissingFromTarget, operator.place.clone(), format!("{name}: {message}"), help);
         });
     }
-    forecasts.extend(cluster.config.olm_packages.iter().map(|package| Forecast {
-        name: package.clone(),
-        version: String::new(),
-        state: State::Unchecked,
-        cleared_by: None,
-        message: "left to OLM, which guards the cluster's upgrade itself".into(),
-    }));
-    forecasts.into_iter().map(|forecast| Line { cluster: cluster.name.clone(), forecast }).collect()
+    let judged = forecasts.into_iter().map(|forecast| {
+        let counts = |id| !cluster.config.ignored.names(id, Some(&forecast.name));
+        let objects = (forecast.is_blocked && counts(Id::MaxOpenshiftVersion))
+            || (forecast.state == State::Unchecked && counts(Id::MissingFromTarget));
+        Line { cluster: cluster.name.clone(), forecast, objects }
+    });
+    let left_to_olm = cluster.config.olm_packages.iter().map(|package| {
+        let forecast = Forecast {
+            name: package.clone(),
+            version: String::new(),
+            state: State::Unchecked,
+            cleared_by: None,
+            message: "left to OLM, which guards the cluster's upgrade itself".into(),
+            is_blocked: false,
+        };
+        Line { cluster: cluster.name.clone(), forecast, objects: false }
+    });
+    judged.chain(left_to_olm).collect()
 }
 
 /// Puts the way out into the diagnostics about an operator that does not fit.
 pub fn advise(lines: &[Line], found: &mut Diagnostics) {
+    let by_name: HashMap<&str, &Line> = lines.iter().rev().map(|line| (line.forecast.name.as_str(), line)).collect();
     for fault in found.iter_mut().filter(|fault| matches!(fault.id, Id::MaxOpenshiftVersion | Id::KubeVersion)) {
-        if let Some(line) = lines.iter().find(|line| fault.operator.as_deref() == Some(&line.forecast.name)) {
+        if let Some(line) = fault.operator.as_deref().and_then(|name| by_name.get(name)) {
             fault.help = format!("{}; {}", line.forecast.message, fault.help);
         }
     }
 }
 
 pub fn text(lines: &[Line]) -> String {
-    let row = |Line { cluster, forecast }: &Line| {
+    let row = |Line { cluster, forecast, .. }: &Line| {
         [cluster, &forecast.name, &forecast.version, &forecast.message].map(String::clone)
     };
     let header = (!lines.is_empty()).then(|| ["CLUSTER", "OPERATOR", "VERSION", "ON THE TARGET"].map(String::from));

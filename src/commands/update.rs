@@ -48,7 +48,8 @@ pub fn run(arguments: &Update) -> Outcome {
             ReportFormat::Markdown => report::markdown(&reports),
             ReportFormat::Json => report::json(&reports),
         };
-        let status = if moves && arguments.exit_code { Status::No } else { Status::Done };
+        let status =
+            if (moves && arguments.exit_code) || found.has(Id::NotPromoted) { Status::No } else { Status::Done };
         Some(Outcome { notes, status, ..Outcome::printing(result) })
     })
 }

@@ -24,8 +24,13 @@ impl Ignored {
         if diagnostic.id.severity() == Severity::Warning && diagnostic.severity == Severity::Error {
             return false;
         }
-        let own = diagnostic.operator.as_deref().and_then(|name| self.by_operator.get(name));
-        self.everywhere.iter().chain(own.into_iter().flatten()).any(|id| *id == diagnostic.id)
+        self.names(diagnostic.id, diagnostic.operator.as_deref())
+    }
+
+    /// Whether the set's `ignore`, or this operator's, has the id.
+    pub fn names(&self, id: Id, operator: Option<&str>) -> bool {
+        let own = operator.and_then(|name| self.by_operator.get(name));
+        self.everywhere.contains(&id) || own.is_some_and(|own| own.contains(&id))
     }
 }
 

@@ -184,6 +184,10 @@ impl Diagnostics {
         value
     }
 
+    pub fn has(&self, id: Id) -> bool {
+        self.0.iter().any(|diagnostic| diagnostic.id == id)
+    }
+
     pub fn failed(&self) -> bool {
         self.0.iter().any(|d| d.severity == Severity::Error)
     }

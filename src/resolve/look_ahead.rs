@@ -31,6 +31,9 @@ pub struct Forecast {
     /// The nearest version that fits the target, if this one does not.
     pub cleared_by: Option<String>,
     pub message: String,
+    /// Whether its bundle does not fit the target, whatever else `state` has to say.
+    #[serde(skip)]
+    pub is_blocked: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -55,7 +58,8 @@ pub fn look_ahead(config: &Config, lock: &Lock, operators: &[Resolved], fetch: &
 
 fn forecast(context: &Context, resolved: &Resolved) -> Forecast {
     let obstacle = obstacle(context.config, &resolved.bundle, resolved.max_openshift());
-    let found = resolved.entry.as_ref().and_then(|entry| search(context, resolved, entry, obstacle.is_some()));
+    let is_blocked = obstacle.is_some();
+    let found = resolved.entry.as_ref().and_then(|entry| search(context, resolved, entry, is_blocked));
     let (state, cleared_by, message) = match (obstacle, found) {
         (obstacle, Some(Err(error))) => {
             let (state, why) = match error.id {
@@ -81,6 +85,7 @@ fn forecast(context: &Context, resolved: &Resolved) -> Forecast {
         state,
         cleared_by,
         message,
+        is_blocked,
     }
 }
 

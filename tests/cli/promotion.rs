@@ -96,6 +96,11 @@ fn promotion_takes_one_edge_for_each_render() {
 
     fleet.at("prod", "1.0.0").configure("prod", json!({"version": "!=2.0.0"}));
     fleet.0.run("update --from dev prod").exits(1).says("forbids 2.0.0 on the way");
+    fleet
+        .configure("prod", json!({"version": "1.0.0", "ignore": ["not-promoted"]}))
+        .0
+        .run("update --from dev prod")
+        .ok();
 }
 
 #[test]
@@ -103,7 +108,7 @@ fn what_cannot_be_promoted_is_reported() {
     let catalog = line(&["1.0.0", "1.1.0", "1.2.0"]).add("fast", app("2.0.0"), json!({}));
     let fleet = Clusters::new(&catalog);
     let held = |words: &str| {
-        let run = fleet.0.run("update --from dev prod --format json").warns("not-promoted");
+        let run = fleet.0.run("update --from dev prod --format json").exits(1).says("warning[not-promoted]");
         let row = &run.json()["operators"][0];
         assert!(text(&row["heldBy"]).contains(words) && row["from"] == row["to"], "{row}");
     };
@@ -130,7 +135,7 @@ fn other_content_under_the_same_name_is_not_promoted() {
     let fleet = Clusters::new(&line(&["1.0.0", "1.1.0"]));
     fleet.at("dev", "1.1.0").at("prod", "1.0.0");
     fleet.publish(&Catalog::of([app("1.0.0"), app("1.1.0").pod(json!({"hostNetwork": true}))]));
-    fleet.0.run("update --from dev prod").warns("not-promoted").says("other content");
+    fleet.0.run("update --from dev prod").exits(1).says("warning[not-promoted]").says("other content");
     assert_eq!(fleet.versions("prod"), json!(["1.0.0"]));
 }
 
@@ -146,7 +151,7 @@ fn local_bundles_are_compared_though_no_lock_holds_them() {
     local("prod", &app("1.0.0"));
     fleet.0.run("status dev prod").ok().says("(content ").says("*");
     local("dev", &app("1.1.0"));
-    fleet.0.run("update --from dev prod").warns("not-promoted").says("local bundle");
+    fleet.0.run("update --from dev prod").exits(1).says("warning[not-promoted]").says("local bundle");
 }
 
 #[test]
@@ -239,18 +244,21 @@ fn the_look_ahead_says_fine_or_which_version_clears_it_or_that_the_catalog_lacks
     fleet.at("dev", "1.3.0");
     assert_eq!(ahead("--kube-version 1.34")["state"], "fine");
     assert_eq!(ahead("--kube-version 1.33")["clearedBy"], "1.2.0");
+    fleet.0.run("check dev --kube-version 1.33").exits(1);
     fleet
         .at("dev", "1.0.0")
         .0
         .run("check dev --openshift-version 4.21")
-        .warns("max-openshift-version")
+        .exits(1)
+        .says("warning[max-openshift-version]")
         .says("1.2.0 clears it");
     fleet.0.run("check dev --openshift-version 4.20").ok().says("fine").never_says("warning[");
     fleet.0.run("check dev --openshift-version 1.35").exits(2).says("a version of OpenShift");
     fleet
         .0
         .shell("olmrender update dev --latest; olmrender check dev --openshift-version 4.21")
-        .warns("missing-from-target")
+        .exits(1)
+        .says("warning[missing-from-target]")
         .says("still holds 1.0.0");
 
     let registry = Registry::start();
