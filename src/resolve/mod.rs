@@ -84,8 +84,8 @@ pub fn resolve(
     let named: Vec<Loaded> = named.into_iter().flatten().collect();
     let resolved = |loaded: &Loaded| Resolved::new(loaded.clone(), &Inherited::default());
     let mut operators: Vec<Resolved> = named.iter().map(resolved).collect();
-    let wanted = Wanted::new(&context, &named, found);
-    let chosen = wanted.as_ref().and_then(|wanted| found.take(choose_all(&context, wanted)));
+    let mut wanted = Wanted::new(&context, &named, found);
+    let chosen = wanted.as_mut().and_then(|wanted| found.take(choose_all(&context, wanted)));
     let Some((wanted, (chosen, provided))) = wanted.zip(chosen) else {
         return Resolution { operators, ..Resolution::default() };
     };
@@ -118,9 +118,19 @@ pub fn resolve(
     Resolution { operators, lock, lock_changes, entries_change, moves }
 }
 
+/// Who serves whom depends on what each bundle watches, and so on the choice. This ends a choice that keeps flipping.
+const MOST_ROUNDS: usize = 4;
+
 /// Each request, then each dependency.
-fn choose_all(context: &Context, wanted: &Wanted) -> Result<(Vec<Chosen>, Provided)> {
-    let closure = as_locked(context, wanted).map_or_else(|| solved(context, wanted), Ok)?;
+fn choose_all(context: &Context, wanted: &mut Wanted) -> Result<(Vec<Chosen>, Provided)> {
+    let mut rounds = 0;
+    let closure = loop {
+        let closure = as_locked(context, wanted).map_or_else(|| solved(context, wanted), Ok)?;
+        rounds += 1;
+        if !wanted.settle_watches(context, &closure.requested) || rounds == MOST_ROUNDS {
+            break closure;
+        }
+    };
     let requested =
         wanted.requests.iter().zip(closure.requested).map(|(requested, choice)| requested.choose(choice.candidate));
     Ok((requested.chain(added::operators(context, closure.dependencies)).collect(), closure.provided))

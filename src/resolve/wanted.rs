@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::candidate::{Candidate, Shortlist};
+use super::candidate::{Candidate, Choice, Shortlist};
 use super::choose;
 use super::context::Context;
 use super::load::{self, Chosen, Loaded};
@@ -27,12 +27,12 @@ impl Requested<'_> {
         Chosen { operator: self.operator.clone(), candidate, reason }
     }
 
-    /// What it would watch as its best candidate. If that takes the bundle to say, the bundle is fetched.
-    fn watch(&self, context: &Context) -> Settled {
-        let best = self.choose(self.candidates.all()[0].clone());
+    /// What it would watch as this candidate. If that takes the bundle to say, the bundle is fetched.
+    fn watch(&self, context: &Context, candidate: &Candidate) -> Settled {
+        let chosen = self.choose(candidate.clone());
         let fetches = self.operator.watch.is_none() && !context.options.is_dry_run();
         // A failure is reported when the chosen bundle is fetched.
-        let loaded = fetches.then(|| load::listed(context, &best, &mut Diagnostics::default())).flatten();
+        let loaded = fetches.then(|| load::listed(context, &chosen, &mut Diagnostics::default())).flatten();
         let settled = Settled::of(self.operator, loaded.as_ref().map(|loaded| &loaded.bundle.csv));
         match context.baseline.before(&self.operator.name) {
             Some((_, installed)) if loaded.is_none() && !settled.stated => {
@@ -48,6 +48,8 @@ pub struct Wanted<'a> {
     pub named: &'a [Loaded],
     pub requests: Vec<Requested<'a>>,
     pub watches: Inherited,
+    /// The candidate of each request that `watches` goes by.
+    assumed: Vec<Candidate>,
     /// Positions in `requests`.
     by_package: HashMap<&'a str, Vec<usize>>,
 }
@@ -74,8 +76,20 @@ impl<'a> Wanted<'a> {
             Some(Requested { operator, request, candidates: Shortlist::distinct(candidates) })
         });
         let requests: Vec<Requested> = requests.into_iter().collect::<Option<_>>().filter(|_| !found.failed())?;
-        let watches = inherited_watches(context, named, &requests);
-        Some(Self { named, requests, watches, by_package })
+        let assumed: Vec<Candidate> = requests.iter().map(|requested| requested.candidates.all()[0].clone()).collect();
+        let watches = inherited_watches(context, named, &requests, &assumed);
+        Some(Self { named, requests, watches, assumed, by_package })
+    }
+
+    /// Makes `watches` go by these choices, one for each request, and says whether that changes them.
+    pub fn settle_watches(&mut self, context: &Context, choices: &[Choice]) -> bool {
+        let chosen = || choices.iter().map(|choice| &choice.candidate);
+        if chosen().zip(&self.assumed).all(|(chosen, assumed)| chosen.bundle.name == assumed.bundle.name) {
+            return false;
+        }
+        self.assumed = chosen().cloned().collect();
+        let settled = inherited_watches(context, self.named, &self.requests, &self.assumed);
+        std::mem::replace(&mut self.watches, settled) != self.watches
     }
 
     pub fn has_package(&self, package: &str) -> bool {
@@ -102,14 +116,13 @@ impl<'a> Wanted<'a> {
     }
 }
 
-fn inherited_watches(context: &Context, named: &[Loaded], requests: &[Requested]) -> Inherited {
+fn inherited_watches(context: &Context, named: &[Loaded], requests: &[Requested], chosen: &[Candidate]) -> Inherited {
     let of_named = named.iter().filter(|named| !named.bundle.requires.is_empty());
     let of_named = of_named.map(|named| (&named.operator, Settled::of(&named.operator, Some(&named.bundle.csv))));
-    let needs_something = |requested: &&Requested| {
-        requested.candidates.all().iter().any(|candidate| !candidate.bundle.requires.is_empty())
-    };
-    let dependents: Vec<&Requested> = requests.iter().filter(needs_something).collect();
-    let of_requests =
-        parallel::map_of(context.work(), &dependents, |requested| (requested.operator, requested.watch(context)));
+    let dependents: Vec<_> =
+        requests.iter().zip(chosen).filter(|(_, chosen)| !chosen.bundle.requires.is_empty()).collect();
+    let of_requests = parallel::map_of(context.work(), &dependents, |(requested, chosen)| {
+        (requested.operator, requested.watch(context, chosen))
+    });
     Inherited::new(context.config, context.directory.inventory, of_named.chain(of_requests))
 }

@@ -7,7 +7,7 @@ use crate::bundle::{Csv, InstallMode};
 use crate::config::{Config, Operator, Watch};
 use crate::diagnostic::Place;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Settled {
     pub watch: Watch,
     /// Whether the user has said so. Otherwise it is a default, which another bundle can change.
@@ -36,7 +36,7 @@ impl Settled {
 }
 
 /// What a dependency watches, by the namespace that it is added to.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub struct Inherited {
     by_namespace: BTreeMap<String, Settled>,
     /// Namespaces that the config no longer speaks for, in which what is installed watches less than everything.

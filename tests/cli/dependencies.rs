@@ -186,3 +186,21 @@ fn an_operator_that_watches_elsewhere_meets_no_dependency() {
     with_db_watching(json!("own")).warns("unmet-dependency").says("db offers that but does not watch");
     with_db_watching(json!(["ops"])).ok().never_says("unmet-dependency");
 }
+
+#[test]
+fn a_dependency_watches_what_the_chosen_bundle_of_its_dependent_watches() {
+    let app = |version, watches_all: bool| {
+        let modes =
+            json!([{"type": "OwnNamespace", "supported": true}, {"type": "AllNamespaces", "supported": watches_all}]);
+        Bundle::new("app", version).with("/spec", json!({"installModes": modes})).needs_package("db", ">=1.0.0")
+    };
+    for (watches_all, watched) in [(false, "ops"), (true, "*")] {
+        let head = app("2.0.0", !watches_all).needs_package("absent", ">=1.0.0");
+        let catalog = Catalog::of([app("1.0.0", watches_all), head, Bundle::new("db", "1.0.0")]);
+        let project = Project::asking_for(["app".into()], &catalog);
+        project.run("render --deny-warnings").ok();
+        let record = documents(&project.read("rendered/db/Kustomization")).remove(0);
+        assert_eq!(record["metadata"]["annotations"]["olmrender.dev/watch"], watched);
+        project.run("render --check --locked").ok();
+    }
+}
