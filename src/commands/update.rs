@@ -72,7 +72,7 @@ fn peer(config: &Path, found: &mut Diagnostics) -> Option<Peer> {
         found.add(Id::Usage, Place::file(config.display()), message, "render that cluster first");
         return None;
     }
-    Some(Peer { name, lock, inventory })
+    Some(Peer::new(name, lock, inventory))
 }
 
 fn update_one(cluster: &Cluster, arguments: &Update, options: &Options, found: &mut Diagnostics) -> Option<Updated> {

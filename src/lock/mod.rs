@@ -238,7 +238,7 @@ impl Lock {
     pub fn at(&self, namespace: &str, package: &str) -> &[Entry] {
         let here = self.in_namespace(namespace);
         let from = &here[here.partition_point(|entry| entry.package() < package)..];
-        &from[..from.partition_point(|entry| entry.package() == package)]
+        &from[..from.partition_point(|entry| entry.is_at(namespace, package))]
     }
 
     /// The entry that a catalog chose for this package.

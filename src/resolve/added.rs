@@ -1,13 +1,14 @@
 //! Makes an operator of each dependency, which has no entry in the config to name it or give it settings.
 
-use std::collections::{BTreeSet, HashSet};
+use std::cmp::min_by_key;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::candidate::Choice;
 use super::closure::Dependency;
 use super::context::Context;
 use super::load::Chosen;
 use super::needs;
-use crate::config::{Config, Operator, Source};
+use crate::config::{Config, Operator, PruneGuard, Source};
 use crate::k8s::names;
 use crate::layout;
 use crate::lock::{Dependent, Entry, Reason};
@@ -23,6 +24,7 @@ pub fn operators(context: &Context, dependencies: Vec<Dependency>) -> Vec<Chosen
         locked.or(previous.installed.map(|(folder, _)| folder)).map(String::from).filter(&mut claim)
     };
     let kept: Vec<Option<String>> = dependencies.iter().map(earlier_name).collect();
+    let tenancies = tenancies(config);
     let chosen = |(Dependency { choice, needed_by }, kept): (Dependency, Option<String>)| {
         let namespace = &choice.namespace;
         let package = choice.candidate.package();
@@ -30,7 +32,7 @@ pub fn operators(context: &Context, dependencies: Vec<Dependency>) -> Vec<Chosen
         let last_resort = || names::hashed("dependency", &[namespace, package], names::MAX_LABEL);
         let name = kept.or_else(|| plain.into_iter().find(&mut claim)).unwrap_or_else(last_resort);
         Chosen {
-            operator: operator(config, &name, &choice, &needed_by),
+            operator: operator(config, &tenancies, &name, &choice, &needed_by),
             candidate: choice.candidate,
             reason: Reason::Dependency { name, needed_by: needed_by.into_iter().collect() },
         }
@@ -38,13 +40,38 @@ pub fn operators(context: &Context, dependencies: Vec<Dependency>) -> Vec<Chosen
     dependencies.into_iter().zip(kept).map(chosen).collect()
 }
 
+/// What the operators that the config has in one namespace pass on to a dependency.
+struct Tenancy<'a> {
+    first: &'a Operator,
+    /// The one that syncs first, with its position in the config.
+    earliest: (usize, &'a Operator),
+    prune_guards: BTreeSet<PruneGuard>,
+}
+
+fn sync_order((position, operator): (usize, &Operator)) -> (i64, usize) {
+    (operator.settings.sync_wave.as_ref().and_then(|wave| wave.parse().ok()).unwrap_or(0), position)
+}
+
+fn tenancies(config: &Config) -> HashMap<&str, Tenancy<'_>> {
+    let mut tenancies = HashMap::new();
+    for (position, operator) in config.operators.iter().enumerate() {
+        let own = (position, operator);
+        let alone = Tenancy { first: operator, earliest: own, prune_guards: BTreeSet::new() };
+        let tenancy = tenancies.entry(operator.namespace.as_str()).or_insert(alone);
+        tenancy.earliest = min_by_key(tenancy.earliest, own, |one| sync_order(*one));
+        tenancy.prune_guards.extend(&operator.settings.prune_guards);
+    }
+    tenancies
+}
+
 fn operator(
     config: &Config,
+    tenancies: &HashMap<&str, Tenancy>,
     name: &str,
     Choice { namespace, candidate }: &Choice,
     needed_by: &BTreeSet<Dependent>,
 ) -> Operator {
-    let neighbour = config.operators.iter().find(|operator| operator.namespace == *namespace);
+    let neighbour = tenancies.get(namespace.as_str()).map(|tenancy| tenancy.first);
     let place = neighbour.map_or(&config.place, |operator| &operator.place).clone();
     let source = Source::Package(needs::request_for(candidate.package(), &candidate.channel));
     let mut operator = Operator::new(name, namespace, source, place);
@@ -54,10 +81,9 @@ fn operator(
     // It must be there no later than the operators that it is added for, and stay for as long.
     let dependents = needed_by.iter().map(Dependent::namespace);
     let namespaces: BTreeSet<&str> = dependents.chain([namespace.as_str()]).collect();
-    let served = config.operators.iter().filter(|other| namespaces.contains(other.namespace.as_str()));
-    operator.settings.prune_guards = served.clone().flat_map(|other| &other.settings.prune_guards).copied().collect();
-    let waves = served.map(|other| &other.settings.sync_wave);
-    let earliest = waves.min_by_key(|wave| wave.as_ref().and_then(|wave| wave.parse::<i64>().ok()).unwrap_or(0));
-    operator.settings.sync_wave = earliest.cloned().flatten();
+    let served = namespaces.iter().filter_map(|namespace| tenancies.get(namespace));
+    operator.settings.prune_guards = served.clone().flat_map(|tenancy| &tenancy.prune_guards).copied().collect();
+    let earliest = served.map(|tenancy| tenancy.earliest).min_by_key(|one| sync_order(*one));
+    operator.settings.sync_wave = earliest.and_then(|(_, other)| other.settings.sync_wave.clone());
     operator
 }

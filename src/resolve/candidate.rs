@@ -47,12 +47,6 @@ pub struct Choice {
     pub candidate: Candidate,
 }
 
-impl Choice {
-    pub fn is_at(&self, namespace: &str, package: &str) -> bool {
-        self.namespace == namespace && self.candidate.package() == package
-    }
-}
-
 /// The candidates of one package, best first. It finds those in a range of versions without testing each.
 #[derive(Debug, Default)]
 pub struct Shortlist {

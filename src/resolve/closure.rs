@@ -2,12 +2,13 @@
 //!
 //! The same walk runs over the lock's dependencies and over a fresh solution, so the lock comes out alike either way.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
 use super::candidate::Choice;
 use super::context::Context;
-use super::needs;
+use super::needs::{self, Need};
+use super::offers::Offers;
 use super::solver::Solution;
 use super::wanted::Wanted;
 use crate::bundle::Requirement;
@@ -58,13 +59,16 @@ pub fn close(context: &Context, wanted: &Wanted, solution: Solution) -> Closure 
     let named = wanted.named;
     let config = context.config;
     let Solution { requested, added: mut pool, provided: known } = solution;
-    pool.retain(|choice| {
-        let package = choice.candidate.package();
-        config.provided.iter().all(|provided| provided != package)
-            && !requested.iter().any(|other| other.is_at(&choice.namespace, package))
+    let filled: HashSet<_> = requested.iter().map(|choice| (&choice.namespace, choice.candidate.package())).collect();
+    pool.retain(|Choice { namespace, candidate }| {
+        !config.provided.contains(candidate.package()) && !filled.contains(&(namespace, candidate.package()))
     });
     // A dependency that is installed stays where it is, rather than move to another dependent's namespace.
     pool.sort_by_key(|choice| context.old.find(&choice.namespace, choice.candidate.package()).is_none());
+    let in_pool = offers(wanted, &pool);
+    let in_requested = offers(wanted, &requested);
+    // The position in `dependencies` of each one of the pool that is needed.
+    let mut kept: HashMap<usize, usize> = HashMap::new();
 
     let of_named = named.iter().flat_map(|named| {
         demands(&named.operator.namespace, &named.bundle.offer.package, None, &named.bundle.requires)
@@ -72,8 +76,7 @@ pub fn close(context: &Context, wanted: &Wanted, solution: Solution) -> Closure 
     let mut pending: VecDeque<Demand> = of_named.chain(requested.iter().flat_map(demands_of)).collect();
     let mut closure = Closure { requested, dependencies: Vec::new(), provided: Provided::new(), complete: true };
     while let Some(Demand { namespace, package, catalog, requirement }) = pending.pop_front() {
-        if needs::is_given(config, &requirement) || named.iter().any(|named| requirement.is_met_by(&named.bundle.offer))
-        {
+        if needs::is_given(config, &requirement) || wanted.is_met_by_named(&requirement) {
             continue;
         }
         if let Some(provider) = needs::provider(config, &known, &requirement) {
@@ -81,22 +84,31 @@ pub fn close(context: &Context, wanted: &Wanted, solution: Solution) -> Closure 
             met.extend((!met.contains(&requirement)).then_some(requirement));
             continue;
         }
-        if closure.requested.iter().any(|choice| choice.candidate.meets(&requirement)) {
+        if in_requested.anywhere(&requirement).any(|position| closure.requested[position].candidate.meets(&requirement))
+        {
             continue;
         }
-        let serves = |choice: &Choice| {
-            choice.candidate.meets(&requirement) && wanted.watches.serves(&choice.namespace, &namespace)
+        let serving = in_pool.serving(&namespace, &requirement).filter(|at| pool[*at].candidate.meets(&requirement));
+        // One that is kept already comes before any other.
+        let Some(best) = serving.min_by_key(|at| (kept.get(at).copied().unwrap_or(usize::MAX), *at)) else {
+            let need = Need { requirement, namespace, catalog: catalog.as_deref().map(String::from) };
+            closure.complete &= need.catalogs(config).is_empty();
+            continue;
         };
-        let dependent = Dependent::new(&namespace, &package);
-        if let Some(kept) = closure.dependencies.iter_mut().find(|kept| serves(&kept.choice)) {
-            kept.needed_by.insert(dependent);
-        } else if let Some(position) = pool.iter().position(serves) {
-            let choice = pool.remove(position);
-            pending.extend(demands_of(&choice));
-            closure.dependencies.push(Dependency { choice, needed_by: BTreeSet::from([dependent]) });
-        } else if config.catalogs.iter().any(|other| needs::can_see(config, &namespace, catalog.as_deref(), other)) {
-            closure.complete = false;
-        }
+        let position = *kept.entry(best).or_insert_with(|| {
+            pending.extend(demands_of(&pool[best]));
+            closure.dependencies.push(Dependency { choice: pool[best].clone(), needed_by: BTreeSet::new() });
+            closure.dependencies.len() - 1
+        });
+        closure.dependencies[position].needed_by.insert(Dependent::new(&namespace, &package));
     }
     closure
+}
+
+fn offers(wanted: &Wanted, choices: &[Choice]) -> Offers {
+    let mut offers = Offers::default();
+    for (position, Choice { namespace, candidate }) in choices.iter().enumerate() {
+        offers.add(position, wanted.watches.scope(namespace), &candidate.bundle.offer);
+    }
+    offers
 }

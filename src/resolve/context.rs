@@ -23,6 +23,8 @@ pub struct Context<'a> {
     pub baseline: Baseline<'a>,
     pub options: &'a Options,
     pub fetch: &'a dyn Fetch,
+    /// Those of the old lock, by image and by name. One whose name the config no longer has is under `None`.
+    locked_catalogs: BTreeMap<(String, Option<String>), &'a LockedCatalog>,
     /// The digests settled in this run, by catalog name.
     digests: Mutex<BTreeMap<String, String>>,
 }
@@ -36,7 +38,11 @@ impl<'a> Context<'a> {
         fetch: &'a dyn Fetch,
     ) -> Self {
         let baseline = Baseline::of_config(directory.inventory, old, config);
-        Self { config, old, directory, baseline, options, fetch, digests: Mutex::default() }
+        let key = |locked: &LockedCatalog| {
+            (locked.image.clone(), config.catalogs.find(&locked.name).map(|catalog| catalog.name.clone()))
+        };
+        let locked_catalogs = old.catalogs.iter().rev().map(|locked| (key(locked), locked)).collect();
+        Self { config, old, directory, baseline, options, fetch, locked_catalogs, digests: Mutex::default() }
     }
 
     /// What fetching this config's bundles is likely to spend its time on.
@@ -81,10 +87,9 @@ impl<'a> Context<'a> {
 
     /// Known by its image, so that a catalog keeps its digest when it is renamed.
     fn locked(&self, catalog: &Catalog) -> Option<&'a LockedCatalog> {
-        let of_image =
-            self.old.catalogs.iter().filter(|locked| Some(locked.image.as_str()) == catalog.location.image());
-        let is_renamed = |locked: &&LockedCatalog| self.catalog(&locked.name).is_none();
-        of_image.clone().find(|locked| locked.name == catalog.name).or_else(|| of_image.clone().find(is_renamed))
+        let image = catalog.location.image()?;
+        let under = |name: Option<&str>| self.locked_catalogs.get(&(image.into(), name.map(String::from))).copied();
+        under(Some(&catalog.name)).or_else(|| under(None))
     }
 
     /// The catalog that the lock knows by this name, whatever the config calls it now.

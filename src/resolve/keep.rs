@@ -2,7 +2,7 @@
 //!
 //! A run can be given only part of what a lock serves: `--resources` is forgotten, or two overlays share the file.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::context::Context;
 use super::directory::DirectoryRole;
@@ -23,9 +23,10 @@ pub fn lock(context: &Context, operators: &[Resolved], mut entries: Vec<Entry>, 
 
     let prunes = context.directory.role == DirectoryRole::Target || updates_all(context);
     let mut catalogs = context.locked_catalogs();
+    let settled: HashSet<String> = catalogs.iter().map(|catalog| catalog.name.clone()).collect();
+    let used: HashSet<&String> = kept.iter().filter_map(|entry| Some(&entry.listing()?.catalog)).collect();
     for old in &context.old.catalogs {
-        let is_used = kept.iter().filter_map(|entry| entry.listing()).any(|listing| listing.catalog == old.name);
-        if (is_used || !prunes) && catalogs.iter().all(|catalog| catalog.name != old.name) {
+        if (used.contains(&old.name) || !prunes) && !settled.contains(&old.name) {
             catalogs.push(old.clone());
         }
     }
@@ -58,21 +59,35 @@ fn still_wanted<'a>(context: &Context, unused: &[&'a Entry], filled: &Places) ->
     let mut kept: Vec<&Entry> =
         unused.iter().copied().filter(|old| old.needed_by().is_none() && !is_over(old)).collect();
     // A dependency stays for as long as a dependent does that this run did not see.
-    let is_gone = |dependent: &Dependent, kept: &[&Entry]| {
+    let has_ended = |dependent: &Dependent| {
         let namespace = dependent.namespace();
         let package = dependent.package();
         let is_seen = filled.contains(&(namespace, package)) || !context.old.at(namespace, package).is_empty();
         let is_in_directory = baseline.at(namespace, package).is_some();
         let is_local_and_over =
             if is_in_directory { context.directory.role == DirectoryRole::Target } else { updates_all(context) };
-        (is_seen || is_local_and_over) && !kept.iter().any(|entry| entry.is_at(namespace, package))
+        is_seen || is_local_and_over
     };
-    loop {
-        let is_needed = |old: &&Entry| {
-            !kept.contains(old)
-                && old.needed_by().is_some_and(|all| all.iter().any(|dependent| !is_gone(dependent, &kept)))
-        };
-        let Some(needed) = unused.iter().copied().find(is_needed) else { return kept };
-        kept.push(needed);
+    // The others stay only with a dependent that is kept.
+    let mut waiting: HashMap<(&str, &str), Vec<&Entry>> = HashMap::new();
+    for (old, dependents) in unused.iter().filter_map(|old| Some((*old, old.needed_by()?))) {
+        if !dependents.iter().all(has_ended) {
+            kept.push(old);
+            continue;
+        }
+        for dependent in dependents {
+            waiting.entry((dependent.namespace(), dependent.package())).or_default().push(old);
+        }
     }
+    let mut pending = kept.clone();
+    let mut revived = Places::new();
+    while let Some(dependent) = pending.pop() {
+        for old in waiting.remove(&(dependent.namespace.as_str(), dependent.package())).unwrap_or_default() {
+            if revived.insert((&old.namespace, old.package())) {
+                kept.push(old);
+                pending.push(old);
+            }
+        }
+    }
+    kept
 }

@@ -40,10 +40,7 @@ pub fn named(context: &Context, operator: &Operator, location: &Location, found:
     };
     let unasked =
         locked.filter(|entry| !context.options.updates(&operator.name, entry.package()) || awaits_render(entry));
-    let kept = unasked.or_else(|| {
-        let theirs = context.options.peer()?.lock.entries.iter().filter(|entry| entry.reference() == Some(reference));
-        theirs.min_by_key(|entry| entry.namespace != operator.namespace).or(locked)
-    });
+    let kept = unasked.or_else(|| context.options.peer()?.of_reference(&operator.namespace, reference).or(locked));
     let loaded = of_reference(context, operator, reference, kept, found)?;
     let is_newer =
         |locked: &&Entry| !context.options.force && locked.bundle.offer.version > loaded.bundle.offer.version;

@@ -16,6 +16,7 @@ mod load;
 mod look_ahead;
 mod moves;
 mod needs;
+mod offers;
 mod options;
 mod outdated;
 mod peer;

@@ -1,5 +1,7 @@
 //! What `update` did to each entry of the lock, and what keeps it from going further.
 
+use std::collections::HashSet;
+
 use serde::Serialize;
 
 use super::choose::with_track;
@@ -34,7 +36,7 @@ pub struct Move {
 /// The chosen bundles, and what each of them needs.
 struct Choices<'a> {
     context: &'a Context<'a>,
-    /// Each operator's name with one of its requirements.
+    /// Each requirement once, after the name of the first operator that has it.
     demands: Vec<(&'a str, &'a Requirement)>,
 }
 
@@ -48,7 +50,9 @@ pub fn describe(
 ) -> Vec<Move> {
     let requirers = entries.iter().map(|(operator, entry)| (*operator, &entry.bundle.requires));
     let requirers = requirers.chain(named.iter().map(|named| (&named.operator, &named.bundle.requires)));
-    let demands = requirers.flat_map(|(operator, all)| all.iter().map(|one| (operator.name.as_str(), one))).collect();
+    let demands = requirers.flat_map(|(operator, all)| all.iter().map(|one| (operator.name.as_str(), one)));
+    let mut seen = HashSet::new();
+    let demands = demands.filter(|(_, requirement)| seen.insert(*requirement)).collect();
     let choices = Choices { context, demands };
     let mut moves = Vec::new();
     for (operator, entry) in entries {
@@ -199,9 +203,7 @@ impl Choices<'_> {
         let has = format!("{name} has {}", theirs.bundle.version);
         if theirs.bundle.name == entry.bundle.name {
             if !entry.pin.differs_from(&theirs.pin) {
-                let is_rendered =
-                    peer.inventory.operators().any(|(_, installed)| installed.bundle == theirs.bundle.name);
-                let caveat = if is_rendered { "" } else { ", which has not rendered it" };
+                let caveat = if peer.has_rendered(&theirs.bundle.name) { "" } else { ", which has not rendered it" };
                 return step.notes.push(format!("as in {name}{caveat}"));
             }
             return step.hold_because(format!("{has} with other content than this cluster's source gives"));

@@ -27,7 +27,7 @@ pub fn is_given(config: &Config, requirement: &Requirement) -> bool {
 pub fn provider<'a>(config: &Config, known: &'a Provided, requirement: &Requirement) -> Option<&'a String> {
     known
         .iter()
-        .find(|(package, met)| config.provided.contains(package) && met.contains(requirement))
+        .find(|(package, met)| config.provided.contains(*package) && met.contains(requirement))
         .map(|(package, _)| package)
 }
 

@@ -1,5 +1,7 @@
 //! Choices in the lock that would not be made today. Each stays, since a version moves only when asked, and is told.
 
+use std::collections::BTreeMap;
+
 use super::context::Context;
 use super::needs;
 use super::resolved::Resolved;
@@ -7,6 +9,9 @@ use crate::diagnostic::{Diagnostics, Id};
 use crate::lock::{Dependent, Entry, FromCatalog, Home};
 
 pub fn warn(context: &Context, operators: &[Resolved], found: &mut Diagnostics) {
+    let place = |resolved: &Resolved| Dependent::new(&resolved.operator.namespace, resolved.package());
+    let by_place: BTreeMap<Dependent, &Resolved> =
+        operators.iter().map(|resolved| (place(resolved), resolved)).collect();
     for resolved in operators {
         let Some((entry, listing)) = resolved.entry.as_ref().and_then(|entry| Some((entry, entry.listing()?))) else {
             continue;
@@ -14,7 +19,7 @@ pub fn warn(context: &Context, operators: &[Resolved], found: &mut Diagnostics) 
         let catalog = &listing.catalog;
         let why = if resolved.operator.request().is_some_and(|request| request.unseen_catalogs.contains(catalog)) {
             format!("the catalog {catalog}, which a ClusterExtension does not see")
-        } else if is_from_a_stranger(context, operators, entry, listing) {
+        } else if is_from_a_stranger(context, &by_place, entry, listing) {
             format!("the catalog {catalog}, which OLM would not show to the operator that needs it")
         } else if is_csv_alone(context, resolved, entry, listing) {
             format!("the CSV that the catalog {catalog} embeds, though its image may ship more objects")
@@ -29,11 +34,14 @@ pub fn warn(context: &Context, operators: &[Resolved], found: &mut Diagnostics) 
     }
 }
 
-fn is_from_a_stranger(context: &Context, operators: &[Resolved], entry: &Entry, listing: &FromCatalog) -> bool {
+fn is_from_a_stranger(
+    context: &Context,
+    operators: &BTreeMap<Dependent, &Resolved>,
+    entry: &Entry,
+    listing: &FromCatalog,
+) -> bool {
     let Some((needed_by, catalog)) = entry.needed_by().zip(context.catalog(&listing.catalog)) else { return false };
-    let is_dependent =
-        |other: &&Resolved| needed_by.contains(&Dependent::new(&other.operator.namespace, other.package()));
-    !operators.iter().filter(is_dependent).any(|dependent| {
+    !needed_by.iter().filter_map(|dependent| operators.get(dependent)).any(|dependent| {
         let own = dependent.entry.as_ref().and_then(Entry::listing).map(|listing| listing.catalog.as_str());
         needs::can_see(context.config, &dependent.operator.namespace, own, catalog)
     })

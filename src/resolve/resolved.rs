@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::load::Loaded;
 use super::needs;
+use super::offers::{Offers, Scope};
 use super::watch::{Inherited, Settled};
 use crate::baseline::{Baseline, Installed, Slot};
 use crate::bundle::{Bundle, Requirement};
@@ -97,14 +98,28 @@ impl Resolved {
 
 /// A bundle may ask for more than its catalog says, and with no catalog nothing was solved at all.
 pub fn note_unmet(config: &Config, operators: &mut [Resolved], known: &Provided) {
+    let mut offers = Offers::default();
+    for (position, provider) in operators.iter().enumerate() {
+        let watched = provider.watched();
+        for scope in watched.map_or(vec![Scope::Cluster], |all| all.into_iter().map(Scope::Namespace).collect()) {
+            offers.add(position, scope, &provider.bundle.offer);
+            provider.entry.iter().for_each(|entry| offers.add(position, scope, &entry.bundle.offer));
+        }
+    }
     for position in 0..operators.len() {
         let dependent = &operators[position];
         let unmet = |requirement: &Requirement| {
-            let mut providers = operators.iter().filter(|other| other.meets(requirement));
+            let provider = |position: usize| Some(&operators[position]).filter(|other| other.meets(requirement));
+            // Whatever watches all of the dependent's namespaces watches this one.
+            let namespace = dependent.watched().and_then(|all| all.first().copied()).unwrap_or_default();
             let is_met = needs::is_given(config, requirement)
                 || needs::provider(config, known, requirement).is_some()
-                || providers.clone().any(|provider| provider.watches_all_of(dependent));
-            let out_of_reach = || providers.next().map(|provider| provider.operator.name.clone());
+                || offers
+                    .serving(namespace, requirement)
+                    .filter_map(provider)
+                    .any(|other| other.watches_all_of(dependent));
+            let out_of_reach =
+                || offers.anywhere(requirement).find_map(provider).map(|other| other.operator.name.clone());
             (!is_met).then(out_of_reach).map(|out_of_reach| Unmet { requirement: requirement.clone(), out_of_reach })
         };
         operators[position].unmet = dependent.requires().filter_map(unmet).collect();

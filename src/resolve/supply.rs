@@ -11,7 +11,7 @@ use super::needs::{Need, request_for};
 use super::promote::with_content_of;
 use super::track::Track;
 use super::watch::Inherited;
-use crate::baseline::{Installed, Previous};
+use crate::baseline::Previous;
 use crate::bundle::Requirement;
 use crate::config::Catalog;
 use crate::diagnostic::Result;
@@ -33,8 +33,11 @@ pub fn locked_dependencies(context: &Context) -> Vec<Choice> {
 /// It remembers each package that it has looked into.
 pub struct Supply<'a> {
     context: &'a Context<'a>,
-    watches: &'a Inherited,
     locked: Vec<Choice>,
+    /// Positions in `locked`, by the one namespace that each serves. Under `None` are those that serve all.
+    by_served: HashMap<Option<String>, Vec<usize>>,
+    /// For each package, the first namespace in which the directory has it serving all.
+    homes: HashMap<&'a str, &'a str>,
     /// By catalog and package.
     packages: HashMap<(String, String), Rc<Shortlist>>,
     /// By position in `locked`.
@@ -49,16 +52,28 @@ fn placed(namespace: &str, candidates: Vec<&Candidate>) -> Vec<Choice> {
 }
 
 impl<'a> Supply<'a> {
-    pub fn new(context: &'a Context<'a>, watches: &'a Inherited) -> Self {
-        Self { context, watches, locked: locked_dependencies(context), packages: HashMap::new(), moves: HashMap::new() }
+    pub fn new(context: &'a Context<'a>, watches: &Inherited) -> Self {
+        let locked = locked_dependencies(context);
+        let mut by_served: HashMap<_, Vec<usize>> = HashMap::new();
+        for (position, Choice { namespace, .. }) in locked.iter().enumerate() {
+            by_served.entry((!watches.serves_all(namespace)).then(|| namespace.clone())).or_default().push(position);
+        }
+        let mut homes = HashMap::new();
+        for (_, installed) in context.baseline.inventory.operators() {
+            if watches.serves_all(&installed.namespace) {
+                homes.entry(installed.package.as_str()).or_insert(installed.namespace.as_str());
+            }
+        }
+        Self { context, locked, by_served, homes, packages: HashMap::new(), moves: HashMap::new() }
     }
 
     /// Best first: what is installed, then the dependent's catalog, then priority. Without `widen`, catalogs are opened
     /// only until one has a candidate.
     pub fn additions(&mut self, need: &Need, widen: bool) -> Result<Vec<Choice>> {
         let context = self.context;
-        let serving = |position: &usize| self.watches.serves(&self.locked[*position].namespace, &need.namespace);
-        let locked_here: Vec<usize> = (0..self.locked.len()).filter(serving).collect();
+        let serving = [None, Some(need.namespace.clone())].map(|served| self.by_served.get(&served));
+        let mut locked_here: Vec<usize> = serving.into_iter().flatten().flatten().copied().collect();
+        locked_here.sort_unstable();
         let mut additions = Vec::new();
         let catalogs = need.catalogs(context.config);
         for position in &locked_here {
@@ -122,12 +137,8 @@ impl<'a> Supply<'a> {
         'a: 'n,
     {
         let baseline = &self.context.baseline;
-        let is_serving = |(_, installed): &(&str, &'a Installed)| {
-            installed.package == package && self.watches.serves(&installed.namespace, &need.namespace)
-        };
-        let serving =
-            baseline.inventory.operators().filter(is_serving).map(|(_, installed)| installed.namespace.as_str());
-        let home = serving.min_by_key(|home| *home != need.namespace).unwrap_or(&need.namespace);
+        let elsewhere = self.homes.get(package).copied().filter(|_| baseline.at(&need.namespace, package).is_none());
+        let home = elsewhere.unwrap_or(&need.namespace);
         let mut previous = baseline.previous(None, home, package);
         if previous.installed.is_none() {
             let meets = |entry: &&Entry| need.requirement.is_met_by(&entry.bundle.offer);

@@ -1,12 +1,13 @@
 //! What the config asks for: bundles that it names, and packages with the candidates that each may become.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::candidate::{Candidate, Choice, Shortlist};
 use super::choose;
 use super::context::Context;
 use super::load::{self, Chosen, Loaded};
-use super::needs;
+use super::needs::{self, Need};
+use super::offers::{Offers, Scope};
 use super::watch::{Inherited, Settled};
 use crate::bundle::Requirement;
 use crate::config::{Config, Operator, Request};
@@ -52,6 +53,10 @@ pub struct Wanted<'a> {
     assumed: Vec<Candidate>,
     /// Positions in `requests`.
     by_package: HashMap<&'a str, Vec<usize>>,
+    /// What any candidate of each request offers, in the request's namespace.
+    of_requests: Offers,
+    of_named: Offers,
+    named_packages: HashSet<&'a str>,
 }
 
 impl<'a> Wanted<'a> {
@@ -78,7 +83,18 @@ impl<'a> Wanted<'a> {
         let requests: Vec<Requested> = requests.into_iter().collect::<Option<_>>().filter(|_| !found.failed())?;
         let assumed: Vec<Candidate> = requests.iter().map(|requested| requested.candidates.all()[0].clone()).collect();
         let watches = inherited_watches(context, named, &requests, &assumed);
-        Some(Self { named, requests, watches, assumed, by_package })
+        let mut of_requests = Offers::default();
+        for (position, Requested { operator, candidates, .. }) in requests.iter().enumerate() {
+            for candidate in candidates.all() {
+                of_requests.add(position, Scope::Namespace(&operator.namespace), &candidate.bundle.offer);
+            }
+        }
+        let mut of_named = Offers::default();
+        for (position, named) in named.iter().enumerate() {
+            of_named.add(position, Scope::Cluster, &named.bundle.offer);
+        }
+        let named_packages = named.iter().map(|named| named.bundle.offer.package.as_str()).collect();
+        Some(Self { named, requests, watches, assumed, by_package, of_requests, of_named, named_packages })
     }
 
     /// Makes `watches` go by these choices, one for each request, and says whether that changes them.
@@ -93,14 +109,18 @@ impl<'a> Wanted<'a> {
     }
 
     pub fn has_package(&self, package: &str) -> bool {
-        self.by_package.contains_key(package) || self.named.iter().any(|named| named.bundle.offer.package == package)
+        self.by_package.contains_key(package) || self.named_packages.contains(package)
     }
 
     /// Whether `provided`, or a bundle that the config names, meets this, so that no catalog has to.
     pub fn is_met_outside(&self, config: &Config, known: &Provided, requirement: &Requirement) -> bool {
         needs::is_given(config, requirement)
             || needs::provider(config, known, requirement).is_some()
-            || self.named.iter().any(|named| requirement.is_met_by(&named.bundle.offer))
+            || self.is_met_by_named(requirement)
+    }
+
+    pub fn is_met_by_named(&self, requirement: &Requirement) -> bool {
+        self.of_named.anywhere(requirement).any(|position| requirement.is_met_by(&self.named[position].bundle.offer))
     }
 
     /// The requests for this package.
@@ -108,11 +128,14 @@ impl<'a> Wanted<'a> {
         self.by_package.get(package).map_or(&[], Vec::as_slice)
     }
 
-    pub fn requests_that_may_meet(&self, requirement: &Requirement) -> Vec<&Requested<'a>> {
-        match requirement {
-            Requirement::Package { name, .. } => self.positions_of(name).iter().map(|at| &self.requests[*at]).collect(),
-            _ => self.requests.iter().collect(),
+    /// Without `widen`, a request in the dependent's own namespace is the only one to look at.
+    pub fn requests_that_may_meet(&self, need: &Need, widen: bool) -> Vec<&Requested<'a>> {
+        let own = self.of_requests.serving(&need.namespace, &need.requirement).map(|position| &self.requests[position]);
+        let own: Vec<_> = own.filter(|requested| !requested.candidates.meeting(&need.requirement).is_empty()).collect();
+        if own.is_empty() || widen {
+            return self.of_requests.anywhere(&need.requirement).map(|position| &self.requests[position]).collect();
         }
+        own
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::offers::Scope;
 use crate::baseline::Inventory;
 use crate::bundle::{Csv, InstallMode};
 use crate::config::{Config, Operator, Watch};
@@ -72,9 +73,9 @@ impl Inherited {
         Self { by_namespace, narrow: narrow.map(|(_, installed)| installed.namespace.clone()).collect() }
     }
 
-    /// Whether a dependency in `home` serves a dependent in `namespace`.
-    pub fn serves(&self, home: &str, namespace: &str) -> bool {
-        home == namespace || self.serves_all(home)
+    /// Where a dependency in `home` serves dependents.
+    pub fn scope<'h>(&self, home: &'h str) -> Scope<'h> {
+        if self.serves_all(home) { Scope::Cluster } else { Scope::Namespace(home) }
     }
 
     pub fn serves_all(&self, home: &str) -> bool {

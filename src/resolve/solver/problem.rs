@@ -141,7 +141,7 @@ impl<'a> Problem<'a> {
             return Ok(None);
         }
         let mut options = Vec::new();
-        for request in wanted.requests_that_may_meet(requirement) {
+        for request in wanted.requests_that_may_meet(need, self.widen) {
             let meeting = request.candidates.meeting(requirement);
             options.extend(meeting.into_iter().map(|candidate| self.place(&request.operator.namespace, candidate)));
         }
@@ -150,7 +150,7 @@ impl<'a> Problem<'a> {
         }
         for mut addition in self.supply.additions(need, self.widen)? {
             let package = addition.candidate.package();
-            if config.provided.iter().any(|provided| provided == package) {
+            if config.provided.contains(package) {
                 self.provided.entry(package.into()).or_default().push(requirement.clone());
                 return Ok(None);
             }
