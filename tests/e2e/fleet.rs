@@ -3,22 +3,6 @@
 use crate::support::process::crane_registry;
 use crate::support::*;
 
-/// Stands in for GitHub's client. Each pull request is a file that is named after its branch.
-const GH: &str = r#"#!/usr/bin/env bash
-set -eu
-verb=$2 branch=$3
-while [[ $# -gt 0 ]]; do
-  case $1 in --head) branch=$2 ;; --body-file) body=$2 ;; esac
-  shift
-done
-file=$HOME/pulls/${branch//\//-}
-case $verb in
-  list) [[ -e $file ]] && echo 1 || echo 0 ;;
-  create) [[ ! -e $file ]] && cp "$body" "$file" ;;
-  edit) [[ -e $file ]] && cp "$body" "$file" ;;
-esac
-"#;
-
 struct Repository(Project);
 
 impl Repository {

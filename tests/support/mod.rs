@@ -39,6 +39,7 @@ pub static BINARY: LazyLock<String> =
     LazyLock::new(|| std::env::var("OLMRENDER").unwrap_or_else(|_| env!("CARGO_BIN_EXE_olmrender").into()));
 /// The slowest tests take only one in this many of their cases. CI sets it, to stay within its time.
 pub static STRIDE: LazyLock<usize> = LazyLock::new(|| std::env::var("STRIDE").map_or(1, |text| text.parse().unwrap()));
+pub const GH: &str = include_str!("gh.sh");
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 /// The least that a test must cover, if that is `whole` with every case. A sample may be a poor one.
