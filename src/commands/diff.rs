@@ -26,7 +26,7 @@ pub fn run(arguments: &Diff) -> Outcome {
         return Outcome::of(|found| {
             let before = read_old(arguments, new, found);
             let after = read_new(new, found);
-            Some(print(vec![(String::new(), Review::new(&before?, &after?, None))], false, arguments))
+            Some(print(vec![(String::new(), Review::new(&before?, &after?, None, None))], false, arguments))
         });
     }
     let fleet = Fleet::load(inputs, &OneBundle::default(), Mode::Review, None);
@@ -85,8 +85,8 @@ fn review(cluster: &Cluster, arguments: &Diff, found: &mut Diagnostics) -> Optio
         (built.rendered, built.resolution)
     };
     let ways = Ways::new(config, &resolution.lock, &cluster.session);
-    let context = Context { config, operators: &resolution.operators, ways: Some(&ways) };
-    Some(Review::new(&before?, &after, Some(context)))
+    let context = Context { config, operators: &resolution.operators };
+    Some(Review::new(&before?, &after, Some(context), Some(&ways)))
 }
 
 /// `reviews` has each cluster's, by its name.

@@ -1,6 +1,6 @@
 //! How an operator gets from one bundle to the one that it has now: along one upgrade edge, or otherwise.
 
-use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use super::candidate::Candidate;
 use super::context::Context;
@@ -48,7 +48,7 @@ impl<'a> Ways<'a> {
     /// `lock` is that of the resolution, and says at which digest each catalog is read.
     pub fn new(config: &'a Config, lock: &'a Lock, fetch: &'a dyn Fetch) -> Self {
         static FROZEN: Options = Options { mode: LockMode::Frozen, force: false, lock_help: String::new() };
-        static NOTHING: Inventory = Inventory { owner: None, folders: BTreeMap::new() };
+        static NOTHING: LazyLock<Inventory> = LazyLock::new(Inventory::default);
         let directory = Directory { inventory: &NOTHING, role: DirectoryRole::Bystander };
         Self(Context::new(config, lock, directory, &FROZEN, fetch))
     }

@@ -60,8 +60,6 @@ pub struct Context<'a> {
     pub config: &'a Config,
     /// What the new side was rendered from. A directory that is read back has none.
     pub operators: &'a [Resolved],
-    /// The upgrade edges to those. Without them, a move is judged by its two versions alone.
-    pub ways: Option<&'a Ways<'a>>,
 }
 
 #[derive(Default)]
@@ -118,7 +116,6 @@ fn settle(
     owners::assign(old, new, &mut findings);
     routine::demote(new, &mut findings);
     moves::assign(&mut findings, [old, new], context, |old, new| find(reviewers, old, new));
-    findings.extend(steps::review(old, new, context));
     accept::mark(&mut findings, context.map_or(&[], |context| &context.config.accepted));
     findings.sort();
     findings.dedup();
@@ -141,14 +138,17 @@ pub fn escalations_of_users(old: &Rendered, new: &Rendered, context: Context) ->
 }
 
 impl Review {
-    pub fn new(old: &Rendered, new: &Rendered, context: Option<Context>) -> Self {
+    /// Without `ways`, a move is judged by its two versions alone.
+    pub fn new(old: &Rendered, new: &Rendered, context: Option<Context>, ways: Option<&Ways>) -> Self {
         let mut old = old.clone();
         old.follow_namespaces(new);
         let old = Side::new(&old);
         let new = Side { config: context.map(|context| context.config), ..Side::new(new) };
         let (mut findings, operands) = operands::review(&old, &new);
         findings.extend(find(REVIEWERS, &old, &new));
-        let findings = settle(findings, REVIEWERS, [&old, &new], context);
+        let mut findings = settle(findings, REVIEWERS, [&old, &new], context);
+        findings.extend(steps::review(&old, &new, context, ways));
+        findings.sort();
         let changed = old.changed(&new).map(|(identity, object, _)| (identity, object));
         let changed: HashSet<&Identity> =
             old.only(&new).chain(new.only(&old)).chain(changed).map(|(it, _)| it).collect();

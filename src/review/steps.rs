@@ -2,15 +2,14 @@
 
 use foldhash::HashMap;
 
-use super::{Change, Class, Context, Finding, Side, Step, Subject, inventory};
+use super::{Change, Class, Context, Finding, Side, Step, Subject, accept, inventory};
 use crate::diagnostic::listed;
-use crate::resolve::{Resolved, Way};
+use crate::resolve::{Resolved, Way, Ways};
 
-pub fn review(old: &Side, new: &Side, context: Option<Context>) -> Vec<Finding> {
+pub fn review(old: &Side, new: &Side, context: Option<Context>, ways: Option<&Ways>) -> Vec<Finding> {
     let baseline = inventory::baseline(old, new);
     let operators = context.iter().flat_map(|context| context.operators);
     let resolved: HashMap<&str, &Resolved> = operators.map(|it| (it.operator.name.as_str(), it)).collect();
-    let ways = context.and_then(|context| context.ways);
     let mut findings = Vec::new();
     for (name, is) in new.rendered.inventory.operators() {
         let Some((_, was)) = baseline.before(name).filter(|(_, was)| was.may_be_of(&is.package)) else { continue };
@@ -22,6 +21,7 @@ pub fn review(old: &Side, new: &Side, context: Option<Context>) -> Vec<Finding> 
         let of_move = |finding| Finding { operator: Some(name.into()), step: Some(step), ..finding };
         findings.extend(finding(name, &was.version, &is.version, &way).map(of_move));
     }
+    accept::mark(&mut findings, context.map_or(&[], |context| &context.config.accepted));
     findings
 }
 
