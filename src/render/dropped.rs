@@ -78,7 +78,9 @@ fn unmatched(entry: &Located<DroppedRule>, install: &Install, draft: &Draft) -> 
     let is_held =
         |resource: &&String| held.iter().any(|permission| overlaps(entry, std::slice::from_ref(resource), permission));
     let (matched, missed): (Vec<_>, Vec<_>) = entry.resources.iter().partition(is_held);
-    if let Some((written, meant)) = missed.iter().find_map(|written| Some((written, meant_by(written, entry, held.iter())?))) {
+    if let Some((written, meant)) =
+        missed.iter().find_map(|written| Some((written, meant_by(written, entry, held.iter())?)))
+    {
         let message = format!("`{written}` matches nothing in this entry, so {} keeps {meant}", install.name());
         let help = "name the resource as its rule does: in the plural, in lower case, and with its own API group";
         return Some(Id::NoMatch.at(entry.place.clone(), message, help));
@@ -100,7 +102,8 @@ fn unmatched(entry: &Located<DroppedRule>, install: &Install, draft: &Draft) -> 
 fn meant_by<'a>(written: &str, entry: &DroppedRule, held: impl Iterator<Item = Permission<'a>>) -> Option<Target<'a>> {
     let written = written.to_lowercase();
     let plurals = [format!("{written}es"), format!("{}ies", written.trim_end_matches('y'))];
-    let is_alike = |resource: &str| strsim::osa_distance(&written, resource) <= 1 || plurals.iter().any(|it| it == resource);
+    let is_alike =
+        |resource: &str| strsim::osa_distance(&written, resource) <= 1 || plurals.iter().any(|it| it == resource);
     held.filter(|permission| names(&entry.verbs, permission.verb) && !overlaps(entry, &entry.resources, *permission))
         .map(|permission| permission.target)
         .find(|target| matches!(target, Target::Resource { resource, .. } if is_alike(resource)))

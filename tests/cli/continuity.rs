@@ -304,12 +304,12 @@ fn a_dependency_that_was_not_asked_for_goes_no_further_than_it_must() {
 }
 
 #[test]
-fn a_lock_that_is_behind_a_live_install_is_told() {
+fn a_lock_that_is_behind_a_live_install_is_refused() {
     let project = behind(&[web_subscription()]);
     let export = merged(web_subscription(), json!({"status": {"installedCSV": "web.v3.0.0"}}));
     project
         .config(spec(json!({})), &[export])
         .run("render")
-        .ok()
+        .fails("live-olm-install")
         .says("OLM runs web.v3.0.0, but olmrender.lock has web.v1.0.0");
 }

@@ -38,9 +38,15 @@ fn what_cannot_be_carved_out_or_matches_nothing_is_an_error() {
     dropping(&holding(&["get *"]), rule("get secrets")).run("render").fails("cannot-drop").says("wildcard");
     dropping(&holding(&["get pods"]), rule("get secrets")).run("render").fails("no-match");
     dropping(&holding(&["get pods"]), rule("get pods,secret")).run("render").warns("ignored-setting").says("on secret");
-    dropping(&holding(&["get pods,secrets"]), rule("get pods,secret")).run("render").fails("no-match").says("keeps secrets");
+    dropping(&holding(&["get pods,secrets"]), rule("get pods,secret"))
+        .run("render")
+        .fails("no-match")
+        .says("keeps secrets");
     let in_two_groups = holding(&["get pods", "get deployments.apps"]);
-    dropping(&in_two_groups, rule("get pods,deployments")).run("render").fails("no-match").says("keeps deployments.apps");
+    dropping(&in_two_groups, rule("get pods,deployments"))
+        .run("render")
+        .fails("no-match")
+        .says("keeps deployments.apps");
     let other_account = merged(rule("get pods"), json!({"serviceAccount": "other"}));
     dropping(&holding(&["get pods"]), other_account).run("render").fails("no-match").says("accounts are: app");
     let binding = json!({"roleRef": {"kind": "ClusterRole", "name": "edit"}, "subjects": [{"kind": "ServiceAccount", "name": "app"}]});
