@@ -13,6 +13,7 @@ use crate::k8s::certificate::decode;
 use crate::k8s::rbac::{Permission, Permissions, expand};
 use crate::k8s::{Object, pod};
 use crate::resolve::Resolved;
+use crate::review;
 use crate::yaml::Node;
 
 /// Why the render cannot take this install's place.
@@ -91,7 +92,7 @@ fn new_secrets(running: &Running, objects: &[&Object]) -> Vec<Target> {
 
 /// Another operator or a person may have put a newer CRD in place. Going back from it loses stored data.
 fn older_crd(now: &Live, rendered: &Object) -> Option<String> {
-    let lost = changes::lost_from_crd(now.look(&rendered.identity()).present()?, rendered);
+    let lost = review::lost_from_crd(now.look(&rendered.identity()).present()?, rendered);
     (!lost.is_empty()).then(|| {
         format!(
             "the live CRD {} has what the rendered one lacks, and objects would lose it: {}; `exclude` the CRD or add that with `patches`",

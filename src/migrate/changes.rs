@@ -91,35 +91,6 @@ pub fn of_webhook(live: &Node, rendered: &Node) -> Vec<&'static str> {
     changes
 }
 
-/// The versions and fields that the live CRD has and the rendered one lacks.
-pub fn lost_from_crd(live: &Object, rendered: &Object) -> Vec<String> {
-    let mut lost = Vec::new();
-    for version in live.spec()["versions"].items() {
-        let name = version["name"].str();
-        match rendered.spec()["versions"].items().iter().find(|other| other["name"].str() == name) {
-            Some(twin) => {
-                let [live, rendered] = [version, twin].map(|version| &version["schema"]["openAPIV3Schema"]);
-                lost_fields(live, rendered, &format!("{name} "), &mut lost);
-            }
-            None => lost.push(format!("the version {name}")),
-        }
-    }
-    lost
-}
-
-fn lost_fields(live: &Node, rendered: &Node, path: &str, lost: &mut Vec<String>) {
-    for (key, inner) in live["properties"].entries() {
-        match rendered["properties"].get(key) {
-            Some(twin) => lost_fields(inner, twin, &format!("{path}.{key}"), lost),
-            None if rendered["x-kubernetes-preserve-unknown-fields"].is_true() => {}
-            None => lost.push(format!("{path}.{key}")),
-        }
-    }
-    for key in ["items", "additionalProperties"].into_iter().filter(|key| live[*key].is_map()) {
-        lost_fields(&live[key], &rendered[key], &format!("{path}[]"), lost);
-    }
-}
-
 fn is_defaulted_from(live: &Node, rendered: &Node) -> bool {
     live.is_empty() == rendered.is_empty() && agrees(live, rendered)
 }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::{Change, Class, Finding, Harm, Side, Subject, restated};
 use crate::diagnostic::listed;
+use crate::k8s::Object;
 use crate::yaml::Node;
 
 const LIST_TYPE: &str = "x-kubernetes-list-type";
@@ -25,6 +26,21 @@ pub fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
     for (_, before, after) in old.changed(new).filter(|(_, object, _)| object.is_crd()) {
         Comparison { crd: before.name(), is_status: false, findings }.spec(before.spec(), after.spec());
     }
+}
+
+/// What stored objects would lose if one form of a CRD replaced another, under `.status` too.
+pub fn lost_from_crd(before: &Object, after: &Object) -> Vec<String> {
+    let mut findings = Vec::new();
+    Comparison { crd: before.name(), is_status: false, findings: &mut findings }.spec(before.spec(), after.spec());
+    let anywhere = findings.into_iter().map(|finding| Finding { class: Class::CrdBreaking, ..finding });
+    let name = |Finding { change, detail, .. }| match change {
+        Change::RemovesField => detail,
+        Change::Retypes => format!("the type of {detail}"),
+        Change::ChangesKind | Change::ChangesScope => format!("its kind or scope ({detail})"),
+        Change::StartsPruning => format!("unknown fields in {detail}"),
+        _ => format!("the version {detail}"),
+    };
+    anywhere.filter(Finding::loses_data).map(name).collect()
 }
 
 struct Comparison<'a> {

@@ -38,6 +38,7 @@ use foldhash::HashSet;
 
 pub use accept::lines as accept_lines;
 pub use change::Change;
+pub use crds::lost_from_crd;
 pub use everyone::may_escalate;
 pub use finding::{Finding, Grant, Step};
 pub use holdings::{Holdings, holdings};
