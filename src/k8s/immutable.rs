@@ -29,13 +29,15 @@ pub struct Conflict {
 enum Rule {
     /// With what it is when it is not set, as JSON would spell it less any quotes.
     Fixed(&'static str),
-    /// The same, for a value that is long or may hold a password. A report is posted on a pull request.
+    /// Fixed too, but its value is long or may hold a password. A report is posted on a pull request.
     Unshown,
     /// The server or a controller fills it in, so only two stated values can be known to differ.
-    OnceSet,
+    BothStated,
+    /// It can be set where it was not, and then neither changed nor removed.
+    WriteOnce,
 }
 
-use Rule::{Fixed, OnceSet, Unshown};
+use Rule::{BothStated, Fixed, Unshown, WriteOnce};
 
 const SELECTING: &[&str] = &["Deployment", "DaemonSet", "StatefulSet", "ReplicaSet", "Job"];
 const BINDINGS: &[&str] = &["RoleBinding", "ClusterRoleBinding"];
@@ -60,24 +62,24 @@ const FIELDS: &[(&[&str], &str, Rule)] = &[
     (&["Job"], "spec.managedBy", Fixed("")),
     (&["Job"], "spec.podFailurePolicy", Unshown),
     (&["Job"], "spec.successPolicy", Unshown),
-    (&["Service"], "spec.healthCheckNodePort", OnceSet),
+    (&["Service"], "spec.healthCheckNodePort", BothStated),
     (&["Secret"], "type", Fixed("Opaque")),
     (&["PriorityClass"], "value", Fixed("")),
     (&["PriorityClass"], "preemptionPolicy", Fixed("PreemptLowerPriority")),
     (CLAIM, "spec.accessModes", Fixed("")),
-    (CLAIM, "spec.dataSource", OnceSet),
-    (CLAIM, "spec.dataSourceRef", OnceSet),
+    (CLAIM, "spec.dataSource", BothStated),
+    (CLAIM, "spec.dataSourceRef", BothStated),
     (CLAIM, "spec.selector", Fixed("")),
-    (CLAIM, "spec.storageClassName", OnceSet),
+    (CLAIM, "spec.storageClassName", WriteOnce),
     (CLAIM, "spec.volumeMode", Fixed("Filesystem")),
-    (CLAIM, "spec.volumeName", OnceSet),
+    (CLAIM, "spec.volumeName", WriteOnce),
     (VOLUME, "spec.csi", Unshown),
     (VOLUME, "spec.fc", Unshown),
     (VOLUME, "spec.hostPath", Unshown),
     (VOLUME, "spec.iscsi", Unshown),
     (VOLUME, "spec.local", Unshown),
     (VOLUME, "spec.nfs", Unshown),
-    (VOLUME, "spec.nodeAffinity", OnceSet),
+    (VOLUME, "spec.nodeAffinity", WriteOnce),
     (VOLUME, "spec.volumeMode", Fixed("Filesystem")),
     (&["StorageClass"], "provisioner", Fixed("")),
     (&["StorageClass"], "reclaimPolicy", Fixed("Delete")),
@@ -129,13 +131,14 @@ impl Pair<'_> {
         let or_default = |node: &Node| match rule {
             _ if !node.is_empty() => node.clone(),
             Fixed(default) => serde_json::from_str(default).unwrap_or_else(|_| default.into()),
-            Unshown | OnceSet => "".into(),
+            Unshown | BothStated | WriteOnce => "".into(),
         };
         match rule {
-            OnceSet if old.is_null() || new.is_null() => None,
+            BothStated if old.is_null() || new.is_null() => None,
+            WriteOnce if old.is_null() => None,
             _ if or_default(old) == or_default(new) => None,
             Unshown => Some(path.into()),
-            Fixed(_) | OnceSet => Some(format!("{path}: {} -> {}", or_default(old), or_default(new))),
+            Fixed(_) | BothStated | WriteOnce => Some(format!("{path}: {} -> {}", or_default(old), or_default(new))),
         }
     }
 
@@ -165,7 +168,7 @@ impl Pair<'_> {
         let swaps_family = address.str() != "None" && families[0].zip(families[1]).is_some_and(|(old, new)| old != new);
         vec![
             self.changed("spec.clusterIP", Fixed("")).filter(|_| !address.is_empty()),
-            self.changed("spec.ipFamilies", OnceSet).filter(|_| swaps_family),
+            self.changed("spec.ipFamilies", BothStated).filter(|_| swaps_family),
             self.changed("spec.loadBalancerClass", Fixed("")).filter(|_| types == ["LoadBalancer"; 2]),
         ]
     }
@@ -179,7 +182,7 @@ impl Pair<'_> {
     fn shrunk_claim(&self) -> Option<String> {
         const SIZE: &str = "spec.resources.requests.storage";
         let [old, new] = self.at(SIZE).map(|size| quantity::whole(size.spelling()?));
-        self.changed(SIZE, OnceSet).filter(|_| old.zip(new).is_some_and(|(old, new)| new < old))
+        self.changed(SIZE, BothStated).filter(|_| old.zip(new).is_some_and(|(old, new)| new < old))
     }
 
     fn pod(&self) -> Option<String> {

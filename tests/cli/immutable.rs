@@ -130,7 +130,7 @@ fn the_users_objects_meet_the_same_rules() {
         .config(spec.clone(), &Vec::from_iter(cases.iter().map(|case| case.before.clone())))
         .render();
     project.config(spec, &Vec::from_iter(cases.iter().map(changes::Case::after)));
-    let run = project.run("render").fails("immutable-field");
+    let run = project.run("render").fails("immutable-field").says("would lose data").says("add this to its `metadata`");
     let report = project.run("diff --format json").ok().json();
     for case in &cases {
         let name = text(&case.before["metadata"]["name"]);

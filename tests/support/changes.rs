@@ -92,6 +92,7 @@ fn storage() -> Vec<Changes> {
             merged(with_spec("v1", "PersistentVolumeClaim", "ops/x", claim), size("2Gi")),
             vec![
                 (json!({"spec": {"storageClassName": "slow"}}), Some("spec.storageClassName")),
+                (json!({"spec": {"storageClassName": null}}), Some("spec.storageClassName")),
                 (json!({"spec": {"accessModes": ["ReadWriteMany"]}}), Some("spec.accessModes")),
                 (size("1Gi"), Some("spec.resources.requests.storage")),
                 (json!({"spec": {"volumeMode": "Filesystem", "volumeName": "a"}}), None),
