@@ -61,8 +61,8 @@ pub fn renamed_units(Write { old, new, place, .. }: &Write, found: &mut Diagnost
     }
 }
 
-/// The unit that an object leaves can prune it before the one that it joins has taken it over. This must see
-/// each operator under its old name.
+/// The unit that an object leaves can prune it before the one that it joins has taken it over, unless that is
+/// `base`, for which all others wait. This must see each operator under its old name.
 pub fn moved_between_units(Write { config, old, new, place, .. }: &Write, found: &mut Diagnostics) {
     if old.inventory.units.is_none() || old.inventory.units != new.inventory.units {
         return;
@@ -73,7 +73,7 @@ pub fn moved_between_units(Write { config, old, new, place, .. }: &Write, found:
     };
     let after = parts(new, keeps_state);
     for (identity, from) in parts(old, |object| keeps_state(object) && !render::is_kept_by_flux(object)) {
-        let Some(to) = after.get(&identity).filter(|to| **to != from) else { continue };
+        let Some(to) = after.get(&identity).filter(|to| ![&from, &Part::Base].contains(to)) else { continue };
         let [from, to] = [&from, to].map(|part| sync::unit_name(&config.name, part));
         let message =
             format!("{identity} moves from the Flux unit {from} to {to}, and the first can delete it on the way");
