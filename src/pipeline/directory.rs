@@ -70,7 +70,7 @@ impl<'a> Comparison<'a> {
         let mut steps = Vec::new();
         if self.plan.replaces_or_deletes() {
             steps.extend(steps::for_conflicts(config, self.old(), new));
-            steps.extend(steps::for_uninstall(self.old(), new));
+            steps.extend(steps::for_uninstall(config, self.old(), new));
         }
         steps.extend(steps::for_flux(config, &self.built.inventory));
         steps

@@ -18,7 +18,7 @@ pub fn for_flux(config: &Config, before: &Inventory) -> Vec<String> {
     match (config.sync.flux(), &before.units) {
         (Some(flux), None) => vec![
             format!(
-                "ACTION NEEDED: {root} now has Flux units. If one Flux Kustomization syncs it today, take these steps \
+                "ACTION NEEDED for {root}: it now has Flux units. If one Flux Kustomization syncs it today, take these steps \
                  in order, or Flux DELETES your resources:"
             ),
             "  1. Commit this render, and leave that Kustomization as it is. It sees no change.".into(),
@@ -32,7 +32,9 @@ pub fn for_flux(config: &Config, before: &Inventory) -> Vec<String> {
             "  A new Kustomization starts with that `path` and the settings of step 3.".into(),
         ],
         (None, Some(_)) => vec![
-            format!("ACTION NEEDED: {root} no longer has Flux units, and a unit that is deleted DELETES its objects:"),
+            format!(
+                "ACTION NEEDED for {root}: it no longer has Flux units, and a unit that is deleted DELETES its objects:"
+            ),
             format!(
                 "  In this same commit, take `/{}` off the `path` of the Flux Kustomization that syncs them. It takes \
                  every object over before it prunes the units. Do not delete a unit by hand.",
@@ -44,7 +46,7 @@ pub fn for_flux(config: &Config, before: &Inventory) -> Vec<String> {
 }
 
 /// A CRD outlives its operator, and so would a conversion webhook that nothing serves. OLM turns that off too.
-pub fn for_uninstall(old: &Rendered, new: &Rendered) -> Vec<String> {
+pub fn for_uninstall(config: &Config, old: &Rendered, new: &Rendered) -> Vec<String> {
     let staying: HashSet<Identity> = new.objects().map(Object::identity).collect();
     let ours = old.folders.iter().filter(|(folder, _)| !folder.is_users()).flat_map(|(_, objects)| objects);
     let leaves = |identity: Identity| !staying.contains(&identity);
@@ -52,7 +54,7 @@ pub fn for_uninstall(old: &Rendered, new: &Rendered) -> Vec<String> {
     let orphans = orphans.filter(|crd| leaves(crd.conversion_service()));
     let heading = "these CRDs stay in the cluster, and reading their objects fails once their conversion webhook is gone. \
                    After the sync, run:";
-    under(heading, orphans.map(|crd| immutable::reset_conversion(crd.name())))
+    under(config, heading, orphans.map(|crd| immutable::reset_conversion(crd.name())))
 }
 
 /// Changes that the API server refuses, which the user has accepted and the tool will not get past.
@@ -69,13 +71,17 @@ pub fn for_conflicts(config: &Config, old: &Rendered, new: &Rendered) -> Vec<Str
             Remedy::MoveData => format!("save the data of {identity}, and replace it by hand"),
         }));
     }
-    under("the API server refuses part of this render, so after the merge the sync fails until you do this:", steps)
+    under(
+        config,
+        "the API server refuses part of this render, so after the merge the sync fails until you do this:",
+        steps,
+    )
 }
 
-fn under(heading: &str, steps: impl IntoIterator<Item = String>) -> Vec<String> {
+fn under(config: &Config, heading: &str, steps: impl IntoIterator<Item = String>) -> Vec<String> {
     let mut lines: Vec<String> = steps.into_iter().map(|step| format!("  {step}")).collect();
     if !lines.is_empty() {
-        lines.insert(0, format!("ACTION NEEDED: {heading}"));
+        lines.insert(0, format!("ACTION NEEDED for {}: {heading}", config.output.display()));
     }
     lines
 }
