@@ -1,6 +1,6 @@
 //! Runs one job for each CONFIG: in parallel, sharing bundles, and with no failure stopping another.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::{Cluster, Inputs, Mode, OneBundle, Origin};
@@ -130,6 +130,10 @@ impl Fleet {
         let outputs: Vec<_> =
             self.clusters.iter().map(|cluster| Some(disk::canonical(&cluster.config.output))).collect();
         self.refuse_overlap(&outputs, "output");
+        let all: HashSet<&Path> = outputs.iter().flatten().map(PathBuf::as_path).collect();
+        for Cluster { config, found, .. } in &mut self.clusters {
+            refuse_anothers_flux_path(config, &all, found);
+        }
         for (Cluster { config, found, .. }, output) in self.clusters.iter_mut().zip(outputs.iter().flatten()) {
             let inputs = config.sources().chain([Path::new(&*config.place.file)]);
             if let Some(input) =
@@ -185,6 +189,20 @@ impl Fleet {
             Some((cluster.name.clone(), result?))
         });
         (results.into_iter().flatten().collect(), all)
+    }
+}
+
+/// A `path` that is inherited or copied would have this cluster sync the objects of another.
+fn refuse_anothers_flux_path(config: &Config, outputs: &HashSet<&Path>, found: &mut Diagnostics) {
+    let Some(flux) = config.sync.flux().filter(|flux| flux.source["kind"].str() == "GitRepository") else { return };
+    let own = [&config.output, &config.own_output].map(|output| disk::canonical(output));
+    // The top of the repository is not known, so each folder above the output is tried as that.
+    let meanings: Vec<PathBuf> = own[1].ancestors().map(|top| disk::canonical(&top.join(&*flux.path))).collect();
+    let is_render = |folder: &PathBuf| outputs.contains(folder.as_path()) || disk::is_output(folder);
+    if !meanings.iter().any(|folder| own.contains(folder)) && meanings.iter().any(is_render) {
+        let message = format!("`{}` is another render, and this one is {}", flux.path, config.output.display());
+        let help = "give each cluster its own `sync.flux.path`, or Flux applies the other's objects here";
+        found.push(flux.path.invalid(message, help));
     }
 }
 

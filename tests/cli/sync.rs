@@ -176,6 +176,23 @@ fn a_slip_in_sync_is_one_error_that_names_it() {
 }
 
 #[test]
+fn a_cluster_cannot_point_flux_at_the_directory_of_another() {
+    let project = Project::new();
+    let base = merged(flux(), json!({"operators": [{"name": "op", "bundle": "b", "namespace": "ops"}]}));
+    project.bundle("b", &Bundle::app()).write("base.yaml", operator_set(base).to_string());
+    let cluster = |name: &str, spec| {
+        let set = operator_set(merged(json!({"extends": ["../base.yaml"]}), spec));
+        project.write(&format!("{name}/olmrender.yaml"), merged(set, json!({"metadata": {"name": name}})).to_string())
+    };
+    cluster("prod", json!({}));
+    cluster("dev", json!({})).run("render prod dev").fails("invalid-config").says("`prod/rendered` is another render");
+    project.run("render dev").fails("invalid-config");
+    cluster("dev", json!({"sync": {"flux": {"path": "dev/rendered"}}})).run("render prod dev").ok();
+    cluster("dev", argo()).run("render dev").ok();
+    assert!(!project.path("dev/rendered/02-flux").exists());
+}
+
+#[test]
 fn the_move_to_units_and_back_is_spelled_out_and_removes_nothing() {
     let (app, input) = (Bundle::app().owns("Store"), [store("app/a", json!({}))]);
     let project = Project::new();
