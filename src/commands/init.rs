@@ -130,6 +130,9 @@ metadata:
 spec:
   output: rendered
   platform: kubernetes # or openshift
+  # State the tool that syncs the output, with one of these:
+  # sync: {{argocd: {{}}}}
+  # sync: {{flux: {{source: {{kind: GitRepository, name: flux-system}}, path: rendered}}}}
   operators:
     - name: {name}
       bundle: {bundle}
