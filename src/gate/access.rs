@@ -162,17 +162,8 @@ impl<'a> Sides<'a> {
 /// Where to paste, and the lines that list these APIs beside those that are listed already.
 fn access_lines(resolved: &Resolved, lost: &BTreeSet<&str>) -> (String, Vec<String>) {
     let operator = &resolved.operator;
-    let name = &operator.name;
     let mut apis = lost.clone();
     apis.extend(operator.settings.access.apis.iter().map(|api| api.as_str()));
     let access = ["      access:".to_owned(), format!("        apis: [{}]", Vec::from_iter(apis).join(", "))];
-    let source = if resolved.is_dependency() {
-        vec![format!("      package: {}", resolved.package()), format!("      namespace: {}", operator.namespace)]
-    } else if let Some(subscription) = &operator.lacks_entry {
-        vec![format!("      subscription: {subscription}")]
-    } else {
-        return (format!("to the entry of {name}"), access.into());
-    };
-    let start = ["  operators:".to_owned(), format!("    - name: {name}")];
-    ("under `spec`".into(), start.into_iter().chain(source).chain(access).collect())
+    consent::in_entry(resolved, access.into())
 }

@@ -1,5 +1,6 @@
-//! The `accept` entries that a refusal prints.
+//! The lines that a refusal prints: `accept` entries, and settings of an operator.
 
+use crate::resolve::Resolved;
 use crate::review::{self, Finding};
 
 /// With more findings than this, nobody reads one entry for each.
@@ -19,4 +20,19 @@ pub fn cheapest(findings: &[&Finding]) -> (&'static str, Vec<String>) {
     } else {
         ("add this under `spec`, with your reason:", exact(findings))
     }
+}
+
+/// Where to paste these settings of an operator, and the lines. One that has no entry in `operators` gets one.
+pub fn in_entry(resolved: &Resolved, settings: Vec<String>) -> (String, Vec<String>) {
+    let operator = &resolved.operator;
+    let name = &operator.name;
+    let source = if resolved.is_dependency() {
+        vec![format!("      package: {}", resolved.package()), format!("      namespace: {}", operator.namespace)]
+    } else if let Some(subscription) = &operator.lacks_entry {
+        vec![format!("      subscription: {subscription}")]
+    } else {
+        return (format!("to the entry of {name}"), settings);
+    };
+    let start = ["  operators:".to_owned(), format!("    - name: {name}")];
+    ("under `spec`".into(), start.into_iter().chain(source).chain(settings).collect())
 }

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::Write;
+use super::{Write, consent};
 use crate::diagnostic::{Diagnostic, Diagnostics, Id, listed};
 use crate::k8s::immutable::{self, ARGO_FORCE, FLUX_FORCE, Remedy};
 use crate::k8s::{Identity, Object, SYNC_OPTIONS};
 use crate::layout::Folder;
-use crate::review::{self, Context, Finding, Subject};
+use crate::resolve::Resolved;
+use crate::review::{self, Finding, Subject};
 use crate::sync;
 use crate::yaml::{Node, map};
 
@@ -17,8 +18,7 @@ use crate::yaml::{Node, map};
 type Refused<'a> = (&'a Object, &'a Finding);
 
 pub fn guard(write: &Write, found: &mut Diagnostics) {
-    let findings =
-        review::conflicts(write.old, write.new, Context { config: write.config, operators: write.operators });
+    let findings = review::conflicts(write.old, write.new, write.handout().context());
     if findings.is_empty() {
         return;
     }
@@ -34,9 +34,10 @@ pub fn guard(write: &Write, found: &mut Diagnostics) {
             groups.entry((maker, remedy)).or_default().push((object, finding));
         }
     }
+    let operators = write.handout().by_name();
     for ((maker, remedy), refused) in groups {
-        let diagnostic = refusal(write, maker, remedy, &refused);
-        found.push(Diagnostic { operator: maker.operator_name().map(Into::into), ..diagnostic });
+        let operator = maker.operator_name().and_then(|name| operators.get(name).copied());
+        found.push_about(maker.operator_name(), refusal(write, maker, operator, remedy, &refused));
     }
 }
 
@@ -56,33 +57,39 @@ fn sources<'a>(write: &Write<'a>) -> HashMap<Identity, (&'a Object, Vec<Folder>)
     write.new.placed().map(source).collect()
 }
 
-fn refusal(write: &Write, maker: &Folder, remedy: Remedy, refused: &[Refused]) -> Diagnostic {
+fn refusal(
+    write: &Write,
+    maker: &Folder,
+    operator: Option<&Resolved>,
+    remedy: Remedy,
+    refused: &[Refused],
+) -> Diagnostic {
     let changes = refused.iter().map(|(_, finding)| format!("{} ({})", finding.subject, finding.detail));
     let message = format!("the API server will refuse this change to {}", listed(changes));
     let mut objects: Vec<&Object> = refused.iter().map(|(object, _)| *object).collect();
     objects.sort_by_key(|object| object.identity());
     objects.dedup_by_key(|object| object.identity());
-    let accept = || review::accept_lines(refused.iter().map(|(_, finding)| *finding));
+    let accept = || consent::exact(&Vec::from_iter(refused.iter().map(|(_, finding)| *finding)));
     let (help, lines) = match remedy {
-        Remedy::Recreate => recreate(maker, &objects),
+        Remedy::Recreate => recreate(maker, operator, &objects),
         Remedy::OwnDefaults => {
             let first = if objects.iter().all(|object| object.kind() == "Deployment") && !maker.is_users() {
                 "render and sync the old version once first, which spells out its `rollingUpdate`"
             } else {
                 "spell out all of its present `rollingUpdate`, and sync that first"
             };
-            let (otherwise, lines) = recreate(maker, &objects);
+            let (otherwise, lines) = recreate(maker, operator, &objects);
             (format!("{first}; or {otherwise}"), lines)
         }
         Remedy::ResetConversion => {
             let commands = objects.iter().map(|crd| format!("  # {}", immutable::reset_conversion(crd.name())));
-            let help = "no manifest can remove the injected `caBundle`; add this under `spec`, \
+            let help = "no manifest can remove the injected `caBundle`; add this under `spec`, with your reason, \
                         and run the command after the merge:";
             (help.into(), accept().into_iter().chain(commands).collect())
         }
         Remedy::MoveData => {
             let help = "deleting it would lose data, so undo the change or give the new object another name; \
-                        if you will replace it by hand, add this under `spec`:";
+                        if you will replace it by hand, add this under `spec`, with your reason:";
             (help.into(), accept())
         }
     };
@@ -91,7 +98,7 @@ fn refusal(write: &Write, maker: &Folder, remedy: Remedy, refused: &[Refused]) -
 }
 
 /// The help and the lines that make Flux and Argo CD delete these objects and make them again.
-fn recreate(maker: &Folder, objects: &[&Object]) -> (String, Vec<String>) {
+fn recreate(maker: &Folder, operator: Option<&Resolved>, objects: &[&Object]) -> (String, Vec<String>) {
     let patch = |object: &&Object| {
         let mut target = map! { "kind" => object.kind(), "name" => object.name(), "namespace" => object.namespace() };
         target.remove_if_empty("namespace");
@@ -100,14 +107,14 @@ fn recreate(maker: &Folder, objects: &[&Object]) -> (String, Vec<String>) {
     };
     let patches = || ["      patches:".into()].into_iter().chain(objects.iter().flat_map(patch)).collect();
     let annotations = || objects.iter().map(|object| format!("  annotations: {}", forcing(object))).collect();
-    let (place, lines) = match maker {
-        Folder::Operator(name) => (format!("the entry of {name} in `spec.operators`"), patches()),
-        Folder::CatalogServer(_) => ("`spec.catalogServer`".into(), patches()),
-        _ => ("its `metadata`".into(), annotations()),
+    let (place, lines) = match (operator, maker) {
+        (Some(resolved), _) => consent::in_entry(resolved, patches()),
+        (None, Folder::CatalogServer(_)) => ("to `spec.catalogServer`".into(), patches()),
+        (None, _) => ("to its `metadata`".into(), annotations()),
     };
     let help = format!(
         "have Flux or Argo CD delete it and make it again (with kubectl, delete it yourself): \
-         add this to {place} until it has synced:"
+         until it has synced, add this {place}:"
     );
     (help, lines)
 }

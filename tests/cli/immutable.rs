@@ -16,12 +16,6 @@ fn relabelled() -> Bundle {
     Bundle::new("app", "1.1.0").with(DEPLOYMENT, patch)
 }
 
-/// The YAML that a refusal prints below its help, from this key on.
-fn printed(run: &Run, key: &str) -> Value {
-    let lines = run.stderr.lines().skip_while(|line| line.trim() != format!("{key}:"));
-    documents(&lines.take_while(|line| line.starts_with(' ')).collect::<Vec<_>>().join("\n")).remove(0)
-}
-
 fn with_settings(project: &Project, settings: Value, spec: Value) -> &Project {
     let operator = merged(json!({"name": "op", "bundle": "bundle", "namespace": "ops"}), settings);
     project.config(merged(json!({"operators": [operator]}), spec), &[])
@@ -30,7 +24,7 @@ fn with_settings(project: &Project, settings: Value, spec: Value) -> &Project {
 #[test]
 fn the_printed_patch_lifts_a_changed_selector_and_role() {
     for tool in [json!({}), argo(), flux()] {
-        let project = Project::in_set(&Bundle::app().ships(binding("one")), json!({}), tool.clone(), &[]);
+        let project = Project::in_set(&Bundle::app().ships(binding("one")), json!({}), tool, &[]);
         project.render();
         let before = project.state();
         project.bundle("bundle", &relabelled().ships(binding("two")));
@@ -40,13 +34,24 @@ fn the_printed_patch_lifts_a_changed_selector_and_role() {
         let run = project.run("render").fails("immutable-field").says("spec.selector.matchLabels").says("roleRef.name");
         assert_eq!(project.state(), before);
 
-        with_settings(&project, printed(&run, "patches"), tool).run("render").ok().never_says("ACTION NEEDED");
+        project.paste(&run).run("render").ok().never_says("ACTION NEEDED");
         let objects = project.render();
         let forcing = json!({"argocd.argoproj.io/sync-options": "Force=true,Replace=true", "kustomize.toolkit.fluxcd.io/force": "enabled"});
         for key in ["Deployment ops/app", "ClusterRoleBinding reads"] {
             assert_eq!(objects.get(key)["metadata"]["annotations"], forcing);
         }
     }
+}
+
+#[test]
+fn the_printed_lines_give_a_dependency_the_entry_that_its_patch_needs() {
+    let user = Bundle::new("user", "1.0.0").needs_package("app", ">=1.0.0");
+    let project = Project::asking_for(["user".into()], &Catalog::of([user.clone(), Bundle::app()]));
+    project.render();
+    project.write_all("c", Catalog::of([user, Bundle::app(), relabelled()]).files(None)).run("update").ok();
+    let run = project.run("render").fails("immutable-field");
+    let objects = project.paste(&run).render();
+    assert_eq!(objects.pod("ops/app")["metadata"]["labels"]["part"], "manager");
 }
 
 #[test]
