@@ -43,7 +43,7 @@ pub fn guard(write: &Write, found: &mut Diagnostics) -> HashSet<Identity> {
 }
 
 /// Where the config states its tool, the guard of that tool is enough.
-fn is_pruned(object: &Object, tool: &Tool) -> bool {
+pub fn is_pruned(object: &Object, tool: &Tool) -> bool {
     match tool {
         Tool::ArgoCd => !render::is_kept_by_argo_cd(object),
         Tool::Flux(_) => !render::is_kept_by_flux(object),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Write, removals};
+use super::{Write, data, removals};
 use crate::config::Tool;
 use crate::diagnostic::{Diagnostics, Id, listed};
 use crate::k8s::crd::{Definitions, Fault, Problem};
@@ -55,9 +55,11 @@ pub fn renamed_units(Write { old, new, place, .. }: &Write, found: &mut Diagnost
         let message = format!(
             "the Flux units {before} would be replaced by {after}, and a unit that is pruned deletes its objects, yours too"
         );
-        let help = "go back to one Kustomization first: in one commit, remove `sync.flux` and restore that one's `path`; \
-                    then make this change, and move to units again";
-        found.add(Id::SyncOrder, place.clone(), message, help);
+        let steps = [
+            "  1. Undo this change. In one commit, remove `sync.flux` and restore the `path` of your Flux Kustomization.",
+            "  2. Once that has synced, make this change, and move to units again.",
+        ];
+        found.push(Id::SyncOrder.at(place.clone(), message, "go back to one Kustomization first:").with_lines(steps));
     }
 }
 
@@ -96,7 +98,7 @@ pub fn leavers(write: &Write, found: &mut Diagnostics) {
     let staying: HashSet<Identity> = new.objects().map(Object::identity).collect();
     let mut deleted: HashMap<(&str, Option<&str>), Vec<&Object>> = HashMap::default();
     for object in old.in_folder(&Folder::Resources) {
-        if is_custom(object) && !render::is_guarded(object) && !staying.contains(&object.identity()) {
+        if is_custom(object) && data::is_pruned(object, &config.sync) && !staying.contains(&object.identity()) {
             for namespace in [Some(object.namespace()), None] {
                 deleted.entry((object.group(), namespace)).or_default().push(object);
             }
