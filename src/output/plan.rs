@@ -42,6 +42,8 @@ pub struct Plan {
     /// Temporary files of a run that was killed.
     pub(super) leftovers: Vec<String>,
     pub(super) folders: HashSet<String>,
+    /// What we did not write, and leave alone.
+    pub foreign: Vec<String>,
 }
 
 enum Found {
@@ -85,7 +87,10 @@ impl Plan {
                     );
                 }
                 Found::Theirs if file_name(path).starts_with(TEMPORARY) => plan.leftovers.push(path.clone()),
-                Found::Theirs | Found::Folder => files.report_foreign(root, path, found),
+                Found::Theirs | Found::Folder => {
+                    files.report_foreign(root, path, found);
+                    plan.foreign.push(path.clone());
+                }
             }
         }
         plan.changes

@@ -53,6 +53,7 @@ impl<'a> Comparison<'a> {
         if !self.plan.replaces_or_deletes() {
             return Vec::new();
         }
+        self.refuse_emptied_units(found);
         let write = gate::Write {
             config: &self.cluster.config,
             old: self.old(),
@@ -62,6 +63,18 @@ impl<'a> Comparison<'a> {
             place: Place::file(self.cluster.config.output.display()),
         };
         gate::check(&write, found)
+    }
+
+    /// Flux fails on a path that has gone, which is safe. It takes a folder with no manifests as an order to prune all.
+    fn refuse_emptied_units(&self, found: &mut Diagnostics) {
+        if self.built.inventory.units.is_none() || self.built.rendered.inventory.units.is_some() {
+            return;
+        }
+        for path in self.plan.foreign.iter().filter(|path| Folder::of_path(path) == Folder::Flux) {
+            let message = format!("{path} would keep its folder there with no units, and Flux would prune all objects");
+            let place = Place::file(self.cluster.config.output.join(path).display());
+            found.add(Id::FileInTheWay, place, message, "move it out of the output directory");
+        }
     }
 
     /// What the user must do by hand once this is written.

@@ -207,6 +207,8 @@ fn the_move_to_units_and_back_is_spelled_out_and_removes_nothing() {
 
     install(&project, &[&app], json!({}), &input);
     project.run("diff --fail-on review").exits(1).says("restore the `path`");
+    project.write("rendered/02-flux/README.md", "Ours.").run("render").fails("file-in-the-way");
+    project.shell("rm rendered/02-flux/README.md").ok();
     project.run("render --deny-warnings").ok().says("take `/02-flux` off the `path`").never_says("is removed");
     assert_eq!(project.state(), before);
     assert!(!project.path("rendered/02-flux").exists());
