@@ -1,5 +1,7 @@
 //! Label selectors.
 
+use std::collections::BTreeSet;
+
 use crate::yaml::{Node, map};
 
 /// Whether `labels` meet a `LabelSelector`. An empty selector matches everything, an unknown operator nothing.
@@ -25,17 +27,33 @@ pub fn is_empty(selector: &Node) -> bool {
 
 /// Whether `narrow` can be seen to match nothing that `wide` does not: it has each of its terms, or a stricter one.
 pub fn includes(wide: &Node, narrow: &Node) -> bool {
-    let is_within = |part: &Node, whole: &Node| part.items().iter().all(|value| whole.items().contains(value));
     let implies = |own: &Node, term: &Node| match (own["operator"].str(), term["operator"].str()) {
         _ if own["key"] != term["key"] => false,
-        ("In", "In") => is_within(&own["values"], &term["values"]),
-        ("NotIn", "NotIn") => is_within(&term["values"], &own["values"]),
-        ("In", "NotIn") => !own["values"].items().iter().any(|value| term["values"].items().contains(value)),
+        ("In", "In") => values(own).is_subset(&values(term)),
+        ("NotIn", "NotIn") => values(own).is_superset(&values(term)),
+        ("In", "NotIn") => values(own).is_disjoint(&values(term)),
         ("In" | "Exists", "Exists") | ("DoesNotExist", "DoesNotExist" | "NotIn") => true,
         _ => false,
     };
     let own = terms(narrow);
     terms(wide).iter().all(|term| own.iter().any(|own| implies(own, term)))
+}
+
+/// As kubectl's `--selector` takes it.
+pub fn spelled(selector: &Node) -> String {
+    let spell = |term: &Node| {
+        let key = term["key"].str();
+        match term["operator"].str() {
+            "Exists" => key.into(),
+            "DoesNotExist" => format!("!{key}"),
+            operator => format!("{key} {} ({})", operator.to_lowercase(), Vec::from_iter(values(term)).join(",")),
+        }
+    };
+    terms(selector).iter().map(spell).collect::<Vec<_>>().join(",")
+}
+
+fn values(term: &Node) -> BTreeSet<&str> {
+    term["values"].strings().collect()
 }
 
 fn terms(selector: &Node) -> Vec<Node> {

@@ -12,7 +12,7 @@ use crate::k8s::admission::{self, APPLY, NAMESPACE_NAME, Request};
 use crate::k8s::{Identity, Object, pod, references, schema};
 use crate::yaml::{Node, map};
 
-const CONDITION: &str = "not-own-objects";
+pub const OWN_OBJECTS_CONDITION: &str = "not-own-objects";
 
 pub fn own_webhooks(install: &Install, draft: &mut Draft) {
     let configurations = draft.objects.values().filter(|object| !admission::webhooks(object).is_empty());
@@ -117,7 +117,11 @@ impl<'a> Own<'a> {
         });
         let path = "[request.resource.group, request.resource.resource, request.?namespace.orValue(''), request.?name.orValue('')]";
         let expression = format!("!({path}.join('/') in {})", Node::list(paths.collect::<BTreeSet<_>>()));
-        pod::upsert(webhook.make("matchConditions"), "name", &map! { "name" => CONDITION, "expression" => expression });
+        pod::upsert(
+            webhook.make("matchConditions"),
+            "name",
+            &map! { "name" => OWN_OBJECTS_CONDITION, "expression" => expression },
+        );
         let message = format!(
             "the webhook {} would refuse a sync of {} while its pod is down, so it passes over {}",
             webhook["name"].str(),

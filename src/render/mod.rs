@@ -26,6 +26,7 @@ mod user_roles;
 mod webhooks;
 
 pub use dropped::is_dropped;
+pub use exemptions::OWN_OBJECTS_CONDITION;
 pub use prune_guards::{guard_input, is_guarded, is_kept_by_argo_cd, is_kept_by_flux};
 pub use reuse::Reuse;
 pub use set::{Rendered, render};

@@ -35,7 +35,9 @@ changes! {
     NeedsApi = "newly needs the API",
     ChangesWatch = "changes what it watches:",
     // Of a webhook.
-    Reaches = "newly reaches",
+    Blocks = "newly fails closed on",
+    Mutates = "newly mutates",
+    Sees = "newly sees",
     // Of a workload.
     Needs = "newly needs",
     // Of what someone may do.

@@ -8,7 +8,10 @@ use super::own_apis::OwnApis;
 use super::{Change, Class, Finding, Hook, Side, Subject, hooks};
 use crate::diagnostic::listed;
 use crate::k8s::{Identity, admission, selector};
+use crate::render;
 use crate::yaml::Node;
+
+const SELECTORS: [(&str, &str); 2] = [("namespaceSelector", "in namespaces with"), ("objectSelector", "labelled")];
 
 /// What a webhook can do to a write. The worst comes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,11 +22,11 @@ enum Power {
 }
 
 impl Power {
-    fn why(self) -> &'static str {
+    fn words(self) -> (Change, &'static str) {
         match self {
-            Self::SeesSecrets => "it sees the content of Secrets",
-            Self::Mutates => "it can change them",
-            Self::Blocks => "it fails closed, so they are refused while it is down",
+            Self::SeesSecrets => (Change::Sees, "it gets the content of Secrets"),
+            Self::Mutates => (Change::Mutates, "it can change what others write"),
+            Self::Blocks => (Change::Blocks, "those writes are refused while it is down"),
         }
     }
 }
@@ -55,17 +58,19 @@ pub fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
         let of_operator = webhook.operator.and_then(|name| by_operator.get(name)).into_iter().flatten();
         let former: Vec<&Webhook> = by_name.get(&webhook.name()).into_iter().chain(of_operator).copied().collect();
         let own = webhook.operator.and_then(|name| apis.get(name));
-        let mut reached: BTreeMap<Power, BTreeSet<String>> = BTreeMap::new();
+        let mut reached: BTreeMap<(Power, String), BTreeSet<&str>> = BTreeMap::new();
         for write in webhook.writes().filter(|write| !own.is_some_and(|own| write.is_on(own))) {
             let is_new = |power: &Power| !former.iter().any(|former| former.has(*power, write, webhook));
             if let Some(power) = webhook.powers(write).find(is_new) {
-                reached.entry(power).or_default().insert(write.target());
+                reached.entry((power, write.target())).or_default().insert(write.operation);
             }
         }
-        for (power, targets) in reached {
+        for ((power, target), operations) in reached {
+            let (change, why) = power.words();
+            let detail = format!("{} of {target}{}", listed(operations), webhook.limits());
             let subject = Subject::Hook(webhook.hook.clone());
-            let finding = Finding::new(Class::WebhookReach, subject, Change::Reaches, listed(targets));
-            findings.push(Finding { operator: webhook.operator.map(String::from), ..finding.because(power.why()) });
+            let finding = Finding::new(Class::WebhookReach, subject, change, detail);
+            findings.push(Finding { operator: webhook.operator.map(String::from), ..finding.because(why) });
         }
     }
 }
@@ -114,7 +119,21 @@ impl<'a> Webhook<'a> {
         let selects_as_much = |key: &str| selector::includes(&self.settings[key], &other.settings[key]);
         self.powers(write).any(|own| own == power)
             && self.writes().any(|own| own.includes(write))
-            && ["namespaceSelector", "objectSelector"].into_iter().all(selects_as_much)
+            && SELECTORS.into_iter().all(|(key, _)| selects_as_much(key))
+            && self.conditions().all(|own| other.conditions().any(|theirs| theirs == own))
+    }
+
+    /// Less the one by which it passes over its own operator's objects.
+    fn conditions(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        let conditions = self.settings["matchConditions"].items().iter();
+        conditions.filter(|it| it["name"].str() != render::OWN_OBJECTS_CONDITION).map(|it| it["expression"].str())
+    }
+
+    /// What narrows its rules. It is part of a finding, so that accepting one does not accept a wider one.
+    fn limits(&self) -> String {
+        let selectors = SELECTORS.into_iter().filter(|(key, _)| !selector::is_empty(&self.settings[*key]));
+        let selectors = selectors.map(|(key, words)| format!(", {words} {}", selector::spelled(&self.settings[key])));
+        selectors.chain(self.conditions().map(|condition| format!(", if {condition}"))).collect()
     }
 }
 

@@ -1,5 +1,6 @@
 //! Ways to more power that no role of the operator's shows.
 
+use crate::consent::printed;
 use crate::diff::check;
 use crate::support::*;
 
@@ -136,4 +137,15 @@ fn a_webhook_that_newly_has_a_say_over_others_resources() {
         on("CREATE pods", merged(asked(), json!({"generateName": "renamed.example.test"}))),
     ];
     check("webhook-reach", &on("CREATE pods", asked()), &wider, &no_wider);
+
+    let project = Project::with(&misses[0], json!({}));
+    project.render();
+    let run = project.bundle("bundle", &on("CREATE pods", asked())).run("diff --fail-on webhook-reach").exits(1);
+    let accept = printed(&run.says("newly mutates CREATE of pods, labelled inject in (yes)"));
+    let operators = json!([{"name": "op", "bundle": "bundle", "namespace": "ops"}]);
+    project.config(json!({"operators": operators, "accept": accept}), &[]).run("diff --fail-on webhook-reach").ok();
+    project.render();
+    for worse in [&wider[0], &on("CREATE pods", merged(asked(), json!({"failurePolicy": "Fail"})))] {
+        project.bundle("bundle", worse).run("diff --fail-on webhook-reach").exits(1);
+    }
 }
