@@ -20,13 +20,16 @@ pub fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
     let strays = stray_accounts(old);
     let no_groups = OwnGroups::new();
     let mut comparer = Comparer::default();
+    let mut told = BTreeSet::new();
     let subjects: BTreeSet<_> = before.subjects().chain(after.subjects()).collect();
     for subject in &subjects - &former_names.values().copied().collect() {
         let former = former_names.get(&subject).copied().unwrap_or(subject);
         let holder = operators.get(&subject).map_or(Holder::User, Holder::Operator);
         let gained = comparer.beyond(&after.direct(subject), &before.effective(former, &[]));
         let lost = comparer.beyond(&before.direct(former), &after.effective(subject, &[]));
-        findings.extend(grants::gains(&Subject::grantee(subject), holder, &gained));
+        let gains = grants::gains(&Subject::grantee(subject), holder, &gained);
+        told.extend(gains.iter().map(|gain| (subject, gain.detail.clone())));
+        findings.extend(gains);
         let loser = if strays.contains(&former) { Holder::Operator(&no_groups) } else { holder };
         findings.extend(grants::losses(&Subject::grantee(subject), loser, &lost));
     }
@@ -34,7 +37,9 @@ pub fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
         let holder = operators.get(&now).map_or(Holder::User, Holder::Operator);
         let gained = comparer.beyond(&after.effective(now, &[]), &before.effective(former, &[]));
         let subject = Subject::RunningAs(workload.identity(), now.into());
-        findings.extend(grants::gains(&subject, holder, &gained));
+        // An account that comes with this change has had its everyday permissions told already.
+        let is_news = |gain: &Finding| gain.class == Class::Escalation || !told.contains(&(now, gain.detail.clone()));
+        findings.extend(grants::gains(&subject, holder, &gained).into_iter().filter(is_news));
         let is_known = matches!(now, rbac::Subject::Account { namespace, name }
             if name == "default" || new.objects.contains_key(&Identity::new("", "ServiceAccount", namespace, name)));
         if !is_known {

@@ -17,6 +17,11 @@ fn a_pod_gains_what_its_new_account_has() {
     let strong = old.clone().pod(json!({"serviceAccountName": "strong"}));
     gate(&old, &strong).exits(1).says("now as ServiceAccount ops/strong").says("get on secrets");
     gate(&strong, &old).ok();
+
+    let accounts = json!([{"serviceAccountName": "next", "rules": [rule("get nodes")]}]);
+    let next = Bundle::app().with("/spec/install/spec", json!({"clusterPermissions": accounts}));
+    let moved = gate(&Bundle::app(), &next.pod(json!({"serviceAccountName": "next"})));
+    moved.says("ops/next gains get on nodes").never_says("now as");
 }
 
 #[test]
