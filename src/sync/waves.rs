@@ -8,7 +8,7 @@ use super::needs::Needs;
 use super::part::{CERT_MANAGER, Part, is_custom};
 use crate::config::{Certificates, Config};
 use crate::diagnostic::{Diagnostics, Id};
-use crate::k8s::{Object, SYNC_OPTIONS, SYNC_WAVE, pod, rbac, references};
+use crate::k8s::{Object, SYNC_OPTIONS, SYNC_WAVE, admission, pod, rbac, references};
 use crate::layout::Folder;
 use crate::render::Rendered;
 use crate::resolve::Resolved;
@@ -22,8 +22,11 @@ pub fn assign(
     rendered: &mut Rendered,
     found: &mut Diagnostics,
 ) {
-    let waves = of_folders(config, operators, needs);
+    let mut waves = of_folders(config, operators, needs);
     warn_of_late_shared_objects(operators, &waves, rendered, found);
+    let start = Start::new(config, rendered);
+    let cert_manager = operators.iter().find(|resolved| resolved.bundle.is_cert_manager());
+    let of_issuers = cert_manager.map(|resolved| give_head_start(resolved, &start, rendered, &mut waves));
     let (mut earliest, mut latest) = (0, 0);
     for (folder, objects) in &mut rendered.folders {
         let is_main = |object: &&mut Object| matches!(Part::of(folder, object, config.platform), Part::Main(_));
@@ -36,15 +39,15 @@ pub fn assign(
         }
     }
     let late = latest.saturating_add(1);
-    let start = Start::new(config, rendered);
     for (folder, objects) in &mut rendered.folders {
         for object in objects.iter_mut().filter(|object| !object.is_encrypted()) {
+            let early = of_issuers.filter(|_| object.group() == CERT_MANAGER).unwrap_or(earliest);
             match Part::of(folder, object, config.platform) {
                 Part::BaseExtras if object.group() == CERT_MANAGER => {}
                 Part::BaseExtras | Part::Extras(_) => set_unless_stated(object, late),
                 Part::Resources | Part::Group(_) if is_hook(object) => {}
                 Part::Resources | Part::Group(_) if !start.may_need(object) => set_unless_stated(object, late),
-                Part::Resources | Part::Group(_) if earliest < 0 => set_unless_stated(object, earliest),
+                Part::Resources | Part::Group(_) if early != 0 => set_unless_stated(object, early),
                 Part::Base | Part::Main(_) | Part::Resources | Part::Group(_) => {}
             }
             if is_custom(object) {
@@ -107,6 +110,31 @@ fn of_folders(config: &Config, operators: &[Resolved], needs: &Needs) -> HashMap
         (Folder::CatalogServer(server.source.name().into()), wave)
     });
     folders.zip(waves).chain(of_servers).filter_map(|(folder, wave)| Some((folder, wave?))).collect()
+}
+
+/// Moves cert-manager one wave ahead if sharing one could hang, and returns the wave for the input's issuers.
+///
+/// Within a wave, Argo CD applies webhook configurations and custom kinds by name. If cert-manager's webhook, which has
+/// no pod yet, comes between a Certificate and its Issuer, it refuses the Issuer. The sync then waits for that Certificate
+/// before it reports the failure, and so is never tried again.
+fn give_head_start(cert_manager: &Resolved, start: &Start, rendered: &Rendered, waves: &mut HashMap<Folder, i64>) -> i64 {
+    let own = Folder::operator(&cert_manager.operator.name);
+    let wave_of = |folder: &Folder| waves.get(folder).copied().unwrap_or(0);
+    let wave = wave_of(&own);
+    let may_be_stranded = |(folder, object): (&Folder, &Object)| {
+        object.is(CERT_MANAGER, "Certificate")
+            && *folder != own
+            && !folder.is_users()
+            && wave_of(folder) == wave
+            && (start.takes_certificates || object.name() < object.spec()["issuerRef"]["name"].str())
+    };
+    let has_webhook = rendered.in_folder(&own).iter().flat_map(admission::webhooks).any(admission::fails_closed);
+    // An encrypted object stays in wave 0, and it may be the pull secret of cert-manager.
+    let is_held = |object: &Object| object.is_encrypted() && object.namespace() == cert_manager.operator.namespace;
+    if has_webhook && rendered.placed().any(may_be_stranded) && !rendered.objects().any(is_held) {
+        waves.insert(own, wave.saturating_sub(1));
+    }
+    wave
 }
 
 /// What is shared takes nobody's wave, so it is in wave 0, and Argo CD may wait for ever on a pod that needs it.
