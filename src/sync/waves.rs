@@ -117,7 +117,12 @@ fn of_folders(config: &Config, operators: &[Resolved], needs: &Needs) -> HashMap
 /// Within a wave, Argo CD applies webhook configurations and custom kinds by name. If cert-manager's webhook, which has
 /// no pod yet, comes between a Certificate and its Issuer, it refuses the Issuer. The sync then waits for that Certificate
 /// before it reports the failure, and so is never tried again.
-fn give_head_start(cert_manager: &Resolved, start: &Start, rendered: &Rendered, waves: &mut HashMap<Folder, i64>) -> i64 {
+fn give_head_start(
+    cert_manager: &Resolved,
+    start: &Start,
+    rendered: &Rendered,
+    waves: &mut HashMap<Folder, i64>,
+) -> i64 {
     let own = Folder::operator(&cert_manager.operator.name);
     let wave_of = |folder: &Folder| waves.get(folder).copied().unwrap_or(0);
     let wave = wave_of(&own);

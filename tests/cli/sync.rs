@@ -422,8 +422,11 @@ fn an_uninstall_prints_the_command_that_ends_its_conversion() {
 #[test]
 fn cert_manager_goes_first_where_its_webhook_could_come_between_a_certificate_and_its_issuer() {
     let certs = cert_manager().webhook(json!({}));
-    let wave = |objects: &Objects, key: &str| objects.get(key)["metadata"]["annotations"]["argocd.argoproj.io/sync-wave"].clone();
-    let served_by = |name: &str| Bundle::app().with("/spec/install/spec/deployments/0", json!({"name": name})).webhook(json!({}));
+    let wave = |objects: &Objects, key: &str| {
+        objects.get(key)["metadata"]["annotations"]["argocd.argoproj.io/sync-wave"].clone()
+    };
+    let served_by =
+        |name: &str| Bundle::app().with("/spec/install/spec/deployments/0", json!({"name": name})).webhook(json!({}));
     let issuer = object("cert-manager.io/v1", "Issuer", "app/a", json!({}));
     let input = [issuer, object("v1", "ConfigMap", "certs/settings", json!({}))];
     let with_issuer = json!({"certificates": {"provider": "cert-manager", "issuerRef": {"name": "a"}}});
@@ -432,7 +435,8 @@ fn cert_manager_goes_first_where_its_webhook_could_come_between_a_certificate_an
         ("ahead", json!({}), json!("-1"), json!("1")),
         ("later", with_issuer, json!("-1"), Value::Null),
     ] {
-        let objects = install(&Project::new(), &[&certs, &served_by(deployment)], merged(argo(), spec), &input).render();
+        let objects =
+            install(&Project::new(), &[&certs, &served_by(deployment)], merged(argo(), spec), &input).render();
         assert_eq!(wave(&objects, "Deployment certs/certs"), of_certs);
         assert_eq!(wave(&objects, "ConfigMap certs/settings"), of_certs);
         assert_eq!(wave(&objects, "Issuer app/a"), of_issuer);

@@ -8,9 +8,13 @@ mod support;
 #[path = "../on_samples/mod.rs"]
 mod on_samples;
 
+#[path = "../replay/mod.rs"]
+mod replay;
+
 mod charts;
 mod live;
 mod operands;
+mod upgrades;
 
 use std::collections::BTreeSet;
 

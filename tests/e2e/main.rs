@@ -9,7 +9,11 @@ mod support;
 mod on_samples;
 
 mod charts;
+#[path = "../replay/mod.rs"]
+mod replay;
+
 mod consumers;
+mod converge;
 mod dist;
 mod fleet;
 mod installed;

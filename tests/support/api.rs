@@ -14,12 +14,17 @@ impl Api {
     fn send(self, method: &str, path: &str, body: &Value) -> TcpStream {
         let mut stream = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
         let body = if body.is_null() { String::new() } else { body.to_string() };
-        let kind = if method == "PATCH" { "merge-patch+json" } else { "json" };
+        let (method, kind) = match method {
+            "APPLY" => ("PATCH", "apply-patch+yaml"),
+            "PATCH" => (method, "merge-patch+json"),
+            _ => (method, "json"),
+        };
         let head = format!("Host: 127.0.0.1\r\nContent-Type: application/{kind}\r\nContent-Length: {}", body.len());
         stream.write_all(format!("{method} {path} HTTP/1.0\r\n{head}\r\n\r\n{body}").as_bytes()).unwrap();
         stream
     }
 
+    /// The method `APPLY` stands for a server-side apply.
     pub fn request(self, method: &str, path: &str, body: &Value) -> (u16, Value) {
         let mut answer = String::new();
         self.send(method, path, body).read_to_string(&mut answer).unwrap();

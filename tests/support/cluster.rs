@@ -15,6 +15,13 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn start() -> Self {
+        Self::with_flags(
+            "--enable-aggregator-routing=true --disable-admission-plugins=ValidatingAdmissionWebhook,MutatingAdmissionWebhook",
+        )
+    }
+
+    /// `for_webhooks` are the API server's flags that keep its calls on this machine.
+    pub fn with_flags(for_webhooks: &str) -> Self {
         let (home, [etcd, peer, api, port]) = (Project::new(), std::array::from_fn(|_| free_port()));
         let config = json!({
             "apiVersion": "v1", "kind": "Config", "current-context": "c",
@@ -30,8 +37,7 @@ impl Cluster {
             "kube-apiserver --etcd-servers=http://127.0.0.1:{etcd} --cert-dir=certs --secure-port={api} --authorization-mode=RBAC --allow-privileged
              --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --endpoint-reconciler-type=none --token-auth-file=tokens
              --service-account-issuer=https://127.0.0.1 --service-account-key-file=key --service-account-signing-key-file=key
-             --service-cluster-ip-range=127.77.0.0/16 --enable-aggregator-routing=true
-             --disable-admission-plugins=ValidatingAdmissionWebhook,MutatingAdmissionWebhook"
+             --service-cluster-ip-range=127.77.0.0/16 {for_webhooks}"
         );
         let etcd_server = format!(
             "etcd --listen-client-urls http://127.0.0.1:{etcd} --advertise-client-urls http://127.0.0.1:{etcd} --listen-peer-urls http://127.0.0.1:{peer}"
