@@ -86,12 +86,16 @@ pub fn fails_closed(webhook: &Node) -> bool {
 
 /// `matchConditions` are CEL, and are taken to hold.
 pub fn sees(webhook: &Node, request: &Request) -> bool {
-    // Otherwise a webhook could prevent its own removal.
-    let is_never_sent = request.group() == GROUP;
-    !is_never_sent
-        && webhook["rules"].items().iter().any(|rule| covers(webhook, rule, request))
+    has_rule_for(webhook, request)
         && selector::matches(&webhook["objectSelector"], &request.labels)
         && request.namespace.as_ref().is_none_or(|labels| selector::matches(&webhook["namespaceSelector"], labels))
+}
+
+/// Whether it sees such a write, selectors aside.
+pub fn has_rule_for(webhook: &Node, request: &Request) -> bool {
+    // Otherwise a webhook could prevent its own removal.
+    let is_never_sent = request.group() == GROUP;
+    !is_never_sent && webhook["rules"].items().iter().any(|rule| covers(webhook, rule, request))
 }
 
 fn covers(webhook: &Node, rule: &Node, request: &Request) -> bool {

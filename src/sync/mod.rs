@@ -1,5 +1,6 @@
 //! The order in which a render reaches the cluster: waves for Argo CD, units for Flux, and what neither can order.
 
+mod dry_runs;
 mod namespaces;
 mod needs;
 mod part;
@@ -29,6 +30,7 @@ pub fn arrange(config: &Config, operators: &[Resolved], rendered: &mut Rendered,
     waves::assign(config, operators, &needs, rendered, found);
     let Some(flux) = config.sync.flux() else { return Vec::new() };
     rendered.inventory.units = Some(Units { set: config.name.clone(), namespace: flux.namespace.clone() });
+    dry_runs::let_pass(rendered, config.platform);
     units::plan(config, flux, operators, &needs, rendered)
 }
 

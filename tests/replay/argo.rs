@@ -160,7 +160,7 @@ fn apply(plane: &mut Plane, object: &Value) -> Result<(), String> {
 }
 
 impl Tool for Argo {
-    const NAME: &str = "Argo CD";
+    const NAME: &str = "argocd-controller";
 
     fn start(_: &mut Plane) -> Self {
         let example = std::fs::read_to_string(format!("{ROOT}/examples/argocd/application.yaml")).unwrap();

@@ -75,7 +75,7 @@ impl Flux {
 }
 
 impl Tool for Flux {
-    const NAME: &str = "Flux";
+    const NAME: &str = "kustomize-controller";
 
     fn install(plane: &mut Plane) {
         let install = plane.cluster.home.shell("flux install --export --components=kustomize-controller").ok();

@@ -28,6 +28,7 @@ pub use pods::{BROKEN, finalizer};
 use crate::support::*;
 
 pub trait Tool {
+    /// Its field manager.
     const NAME: &str;
 
     /// Adds what the tool needs in the cluster.
@@ -55,7 +56,7 @@ pub struct Replay<T> {
 
 impl<T: Tool> Replay<T> {
     pub fn start() -> Self {
-        let mut plane = Plane::start();
+        let mut plane = Plane::start(T::NAME);
         T::install(&mut plane);
         Self {
             tool: T::start(&mut plane),

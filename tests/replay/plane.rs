@@ -56,6 +56,7 @@ impl From<Refusal> for String {
 pub struct Plane {
     pub cluster: Cluster,
     pub webhooks: Webhooks,
+    manager: &'static str,
     /// Each object as it was last applied. Nobody else edits these fields, so it stands in for a comparison.
     pub applied: BTreeMap<Key, Value>,
     /// Objects that were deleted, and that a finalizer may still hold.
@@ -73,10 +74,10 @@ pub fn annotation<'a>(object: &'a Value, key: &str) -> &'a str {
 }
 
 impl Plane {
-    pub fn start() -> Self {
+    pub fn start(manager: &'static str) -> Self {
         let webhooks = Webhooks::start();
         let cluster = Cluster::with_flags(&webhooks.server_flag());
-        Self { cluster, webhooks, applied: BTreeMap::new(), leaving: Vec::new(), resources: BTreeMap::new() }
+        Self { cluster, webhooks, manager, applied: BTreeMap::new(), leaving: Vec::new(), resources: BTreeMap::new() }
     }
 
     fn resource(&mut self, api_version: &str, kind: &str) -> Option<&Value> {
@@ -116,11 +117,11 @@ impl Plane {
     }
 
     pub fn dry_run(&mut self, object: &Value) -> Result<Value, Refusal> {
-        self.send("APPLY", object, "?fieldManager=sync&force=true&dryRun=All", object)
+        self.send("APPLY", object, &format!("?fieldManager={}&force=true&dryRun=All", self.manager), object)
     }
 
     pub fn apply(&mut self, object: &Value) -> Result<(), Refusal> {
-        self.send("APPLY", object, "?fieldManager=sync&force=true", object)?;
+        self.send("APPLY", object, &format!("?fieldManager={}&force=true", self.manager), object)?;
         self.applied.insert(Key::of(object), object.clone());
         Ok(())
     }

@@ -200,3 +200,18 @@ fn one_flux_kustomization_stalls_and_the_move_to_units_and_back_keeps_every_uid(
     Flux::point(&mut estate.revert_to(with_units).plane, &json!({}));
     estate.replay.until(|replay, _| replay.plane.get(&resources()[1]).is_err());
 }
+
+#[test]
+fn under_flux_a_dead_webhook_on_built_in_kinds_lets_its_revert_through_and_no_real_write() {
+    let mut estate = Estate::<Flux>::new();
+    estate.push("cert-manager/1.0.0 warden/1.0.0", &[]).converge();
+    let good = estate.rendered();
+    let edit = json!({"metadata": {"labels": {"a": "b"}}});
+    let namespace = object("v1", "Namespace", "team-a", edit);
+    estate.push("cert-manager/1.0.0 warden/2.1.0", &[]).until(|replay, _| {
+        !replay.pods.is_running("warden") && replay.plane.send("PATCH", &namespace, "?dryRun=All", &namespace).is_err()
+    });
+    let refusal = estate.replay.plane.apply(&namespace).err().unwrap();
+    assert!(refusal.message.contains("failed calling webhook"), "{}", refusal.message);
+    estate.revert_to(good).converge();
+}

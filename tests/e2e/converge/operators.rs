@@ -46,11 +46,22 @@ fn cert_manager(version: &str) -> Bundle {
     bundle.with("/spec", json!({"webhookdefinitions": hooks, "install": {"spec": {"deployments": deployments}}}))
 }
 
-/// It gains a conversion webhook in 2.0.0, and its pod crashes in 2.1.0.
+/// It gains a conversion webhook in 2.0.0.
 fn kite(version: &str) -> Bundle {
-    let bundle = serving(Bundle::new("kite", version), api("Kite", "kite", version != "1.0.0"), "kite");
-    let crashing = json!({"containers": [{"name": "manager", "image": format!("images.example/kite:{BROKEN}")}]});
-    if version == "2.1.0" { bundle.pod(crashing) } else { bundle }
+    serving(release("kite", version), api("Kite", "kite", version != "1.0.0"), "kite")
+}
+
+/// It admits every change of a Namespace or a Deployment, cert-manager's too.
+fn warden(version: &str) -> Bundle {
+    let rule = json!({"apiGroups": ["", "apps"], "apiVersions": ["v1"], "operations": ["UPDATE"], "resources": ["namespaces", "deployments"]});
+    release("warden", version).webhook(json!({"rules": [rule]}))
+}
+
+/// The pod of 2.1.0 crashes.
+fn release(package: &str, version: &str) -> Bundle {
+    let tag = if version == "2.1.0" { BROKEN } else { version };
+    let container = json!({"name": "manager", "image": format!("images.example/{package}:{tag}")});
+    Bundle::new(package, version).pod(json!({"containers": [container]}))
 }
 
 /// `sail` depends on `wind`. By name, the Certificates of `wind` come before cert-manager's webhook, and its Issuer after.
@@ -74,6 +85,7 @@ pub fn entry(project: &Project, operator: &str) -> Value {
     let bundle = match name {
         "cert-manager" => cert_manager(version),
         "kite" => kite(version),
+        "warden" => warden(version),
         "meter" => meter(version),
         _ => Bundle::new(name, version),
     };
