@@ -3,23 +3,17 @@
 /// Whether `test` holds for any byte. It should join its comparisons with `|`, so that it has no branch.
 #[inline]
 pub fn any_byte(bytes: &[u8], test: impl Fn(u8) -> bool + Copy) -> bool {
-    in_lanes::<16>(bytes, test)
-        .or_else(|| in_lanes::<4>(bytes, test))
+    in_chunks::<16>(bytes, test)
+        .or_else(|| in_chunks::<4>(bytes, test))
         .unwrap_or_else(|| bytes.iter().any(|byte| test(*byte)))
 }
 
 /// The last chunk overlaps the one before it, so that no byte is left to be tested alone. `None` if there are too few.
 #[inline]
-fn in_lanes<const N: usize>(bytes: &[u8], test: impl Fn(u8) -> bool) -> Option<bool> {
-    let mut seen = [0; N];
-    let mut look_at = |chunk: &[u8; N]| {
-        for (seen, byte) in seen.iter_mut().zip(chunk) {
-            *seen |= u8::from(test(*byte));
-        }
-    };
-    look_at(bytes.last_chunk()?);
-    bytes.as_chunks().0.iter().for_each(look_at);
-    Some(seen != [0; N])
+fn in_chunks<const N: usize>(bytes: &[u8], test: impl Fn(u8) -> bool) -> Option<bool> {
+    // The compiler makes a few vector instructions of a fold that has a fixed length, and is over bytes.
+    let in_chunk = |chunk: &[u8; N]| chunk.iter().fold(0, |seen, byte| seen | u8::from(test(*byte))) != 0;
+    Some(in_chunk(bytes.last_chunk()?) || bytes.as_chunks().0.iter().any(in_chunk))
 }
 
 /// Whether this is anything but a printable character of ASCII.
