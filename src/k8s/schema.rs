@@ -59,8 +59,9 @@ pub struct Struct {
 
 struct Fields {
     in_order: Vec<(&'static str, Shape)>,
-    /// Positions in `in_order`, by the length of the name. Every key of every CRD's schema is looked up here.
-    by_length: Vec<Vec<usize>>,
+    /// Positions in `in_order`. Every key of every CRD's schema is looked up here, among some forty.
+    by_name: HashMap<&'static str, usize>,
+    has_quantity: bool,
 }
 
 pub struct Kind {
@@ -139,12 +140,8 @@ impl Struct {
         self.fields.get_or_init(|| {
             let fields = self.line.split(' ').filter_map(|field| field.split_once(':'));
             let in_order: Vec<_> = fields.map(|(name, notation)| (name, Shape::named(notation))).collect();
-            let mut by_length = Vec::new();
-            for (position, (name, _)) in in_order.iter().enumerate() {
-                by_length.resize(by_length.len().max(name.len() + 1), Vec::new());
-                by_length[name.len()].push(position);
-            }
-            Fields { in_order, by_length }
+            let has_quantity = in_order.iter().any(|(_, shape)| matches!(shape, Shape::Quantity));
+            Fields { by_name: in_order.iter().map(|(name, _)| *name).zip(0..).collect(), in_order, has_quantity }
         })
     }
 
@@ -153,10 +150,12 @@ impl Struct {
     }
 
     pub fn field(&self, key: &str) -> Option<&Shape> {
-        let Fields { in_order, by_length } = self.parsed();
-        let mut candidates = by_length.get(key.len())?.iter().map(|position| &in_order[*position]);
-        let found = candidates.find(|(name, _)| name.as_bytes().first() == key.as_bytes().first() && *name == key);
-        found.map(|(_, shape)| shape)
+        let Fields { in_order, by_name, .. } = self.parsed();
+        by_name.get(key).map(|position| &in_order[*position].1)
+    }
+
+    pub fn has_quantity(&self) -> bool {
+        self.parsed().has_quantity
     }
 
     /// Whether the API server drops this field when it is "", 0 or false.

@@ -62,6 +62,10 @@ fn stored(node: &Node, shape: &Shape, precision: Precision) -> Option<Node> {
 fn fields(node: &Node, definition: &Struct) -> Option<Node> {
     let mut changed = None;
     for (key, old) in node.entries() {
+        // Most of a CRD is such text, which stays as it is whatever its field.
+        if old.text().is_some() && !definition.has_quantity() && overwritten(node, key, definition).is_none() {
+            continue;
+        }
         let Some(shape) = definition.field(key) else { continue };
         if is_dropped(old, key, shape, definition) {
             changed.get_or_insert_with(|| node.clone()).remove(key);
