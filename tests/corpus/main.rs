@@ -15,6 +15,7 @@ mod charts;
 mod live;
 mod operands;
 mod upgrades;
+mod spoil;
 
 use std::collections::BTreeSet;
 

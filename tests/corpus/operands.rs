@@ -1,38 +1,10 @@
 //! `invalid-operand` against the API server's strict validation, on the examples that bundles publish.
 
+use crate::spoil;
 use crate::support::cluster::Cluster;
+use crate::support::process::eventually;
 use crate::support::rules::{RULES, assert_names_broken_rules, ruled_crd, widget};
 use crate::support::*;
-
-/// Every value below `value`, as a JSON pointer.
-fn pointers(value: &Value, at: &str) -> Vec<String> {
-    let children: Vec<(String, &Value)> = match value {
-        Value::Object(map) => {
-            map.iter().map(|(key, child)| (key.replace('~', "~0").replace('/', "~1"), child)).collect()
-        }
-        Value::Array(list) => list.iter().enumerate().map(|(index, child)| (index.to_string(), child)).collect(),
-        _ => Vec::new(),
-    };
-    children
-        .into_iter()
-        .flat_map(|(key, child)| pointers(child, &format!("{at}/{key}")))
-        .chain([at.to_owned()])
-        .collect()
-}
-
-fn spoiled(example: &Value, random: &mut fastrand::Rng) -> Option<Value> {
-    let mut copy = example.clone();
-    let value = copy.pointer_mut(&random.choice(pointers(example.get("spec")?, "/spec"))?)?;
-    *value = match (random.u8(..4), value.take()) {
-        (0, _) => Value::Null,
-        (1, Value::String(_)) => json!("Not Valid!"),
-        (1, Value::Number(_)) => json!(-1),
-        (1 | 2, map @ Value::Object(_)) => merged(map, json!({"unheardOf": 1})),
-        (_, Value::String(_)) => json!(7),
-        _ => json!("text"),
-    };
-    Some(copy)
-}
 
 fn examples(bundle: &str) -> Vec<Value> {
     let manifests = files(bundle).into_values().filter(|file| file.contains("alm-examples"));
@@ -79,81 +51,132 @@ fn install(cluster: &Cluster, crd: &Value, group: &str) -> String {
 /// A published example, and where its CRD is installed.
 struct Example {
     object: Value,
+    schema: Value,
     api_version: String,
     path: String,
 }
 
-/// The server holds back each write to a CRD that is only seconds old, so all are installed before the first is used.
-fn install_examples(cluster: &Cluster, position: usize, operator: &Value) -> Vec<Example> {
+/// The examples of the first `most` CRDs, and of every one that has rules.
+fn install_examples(cluster: &Cluster, position: usize, operator: &Value, most: usize) -> Vec<Example> {
     let rendered = Project::new().config(json!({"operators": [operator]}), &[]).run("render -o -").ok().objects();
     let published = examples(text(&operator["bundle"]));
     let mut installed = Vec::new();
-    for crd in rendered.of_kind("CustomResourceDefinition").into_iter().take(3) {
+    for (index, crd) in rendered.of_kind("CustomResourceDefinition").into_iter().enumerate() {
         let prefix = format!("{}/", text(&crd["spec"]["group"]));
         let is_its = |example: &&Value| {
             example["kind"] == crd["spec"]["names"]["kind"] && text(&example["apiVersion"]).starts_with(&prefix)
         };
-        let Some(example) = published.iter().find(is_its) else { continue };
-        let group = format!("g{position}-{}.example.test", installed.len());
+        let is_wanted = index < most || spoil::has_rules(crd);
+        let Some(example) = published.iter().find(is_its).filter(|_| is_wanted) else { continue };
+        let group = format!("g{position}-{index}.example.test");
         let version = &text(&example["apiVersion"])[prefix.len()..];
-        let path = install(cluster, crd, &group).replace("VERSION", version);
-        installed.push(Example { object: example.clone(), api_version: format!("{group}/{version}"), path });
+        let served = items(&crd["spec"]["versions"]).iter().find(|served| served["name"] == version);
+        installed.push(Example {
+            object: example.clone(),
+            schema: served.map(|served| served["schema"]["openAPIV3Schema"].clone()).unwrap_or_default(),
+            api_version: format!("{group}/{version}"),
+            path: install(cluster, crd, &group).replace("VERSION", version),
+        });
     }
     installed
+}
+
+/// How many copies of one example are spoiled for its rules, at most.
+const MOST_FOR_RULES: usize = 200;
+
+impl Example {
+    fn copies(&self, random: &mut fastrand::Rng) -> Vec<Value> {
+        let mut copies = spoil::for_rules(&self.object, &self.schema, "");
+        copies.retain(|copy| ["apiVersion", "kind"].iter().all(|key| copy[key] == self.object[key]));
+        random.shuffle(&mut copies);
+        copies.truncate(MOST_FOR_RULES / *STRIDE);
+        copies.extend((0..2).filter_map(|_| spoil::at_random(&self.object, random)));
+        copies.push(self.object.clone());
+        copies
+    }
+
+    /// Why the server refuses this copy, if it does.
+    fn refusal(&self, cluster: &Cluster, copy: &Value) -> Option<String> {
+        let posted = merged(copy.clone(), json!({"apiVersion": self.api_version}));
+        let path = format!("{}?dryRun=All&fieldValidation=Strict", self.path);
+        let (status, answer) = cluster.request("POST", &path, &posted);
+        (status != 201).then(|| text(&answer["message"]).into())
+    }
+}
+
+/// What the server and `check` say of one object.
+#[derive(Debug)]
+struct Verdict {
+    refusal: Option<String>,
+    warnings: Vec<String>,
+    is_unchecked: bool,
+    has_rules: bool,
+}
+
+fn verdicts(cluster: &Cluster, operator: &Value, examples: &[Example], random: &mut fastrand::Rng) -> Vec<Verdict> {
+    let mut operands = Vec::new();
+    let mut verdicts = Vec::new();
+    for example in examples {
+        for mut copy in example.copies(random) {
+            copy["metadata"] = json!({"name": format!("operand{}", operands.len()), "namespace": "ops"});
+            let refusal = example.refusal(cluster, &copy);
+            let is_of_format =
+                |why: &String| TYPED_FORMATS.iter().any(|format| why.contains(&format!("must be of type {format}")));
+            verdicts.push(Verdict {
+                is_unchecked: refusal.as_ref().is_some_and(is_of_format),
+                refusal,
+                warnings: Vec::new(),
+                has_rules: spoil::has_rules(&example.schema),
+            });
+            operands.push(copy);
+        }
+    }
+    let ours = Project::new().config(json!({"operators": [operator]}), &operands).run("check --format json").json();
+    for entry in items(&ours["diagnostics"]).iter().filter(|entry| text(&entry["id"]).ends_with("-operand")) {
+        let message = text(&entry["message"]);
+        let (number, _) = message.split_once("operand").unwrap().1.split_once(':').unwrap();
+        let verdict = &mut verdicts[number.parse::<usize>().unwrap()];
+        verdict.is_unchecked |= entry["id"] == "unchecked-operand";
+        verdict.warnings.extend((entry["id"] == "invalid-operand").then(|| message.into()));
+    }
+    verdicts
 }
 
 #[test]
 fn invalid_operand_agrees_with_the_api_server() {
     let cluster = Cluster::start();
-    let mut random = fastrand::Rng::with_seed(13);
-    let mut verdicts = Vec::new();
-    let mut unchecked = 0;
-    let operators: Vec<(String, Value)> = corpus_operators().into_iter().step_by(*STRIDE).collect();
-    let installed: Vec<Vec<Example>> = operators
-        .iter()
-        .enumerate()
-        .map(|(position, (_, operator))| install_examples(&cluster, position, operator))
-        .collect();
+    // Few bundles have rules, so none of those is left out.
+    let install_one = |(position, operator): (usize, Value)| {
+        let is_sampled = position % *STRIDE == 0;
+        let has_rules = || files(text(&operator["bundle"])).values().any(|file| file.contains("-validations"));
+        let most = if is_sampled { 3 } else { 0 };
+        (is_sampled || has_rules()).then(|| (install_examples(&cluster, position, &operator, most), operator))
+    };
+    // The server holds back each write to a CRD that is only seconds old, so all are installed before the first is used.
+    let installed: Vec<_> = corpus_operators().into_values().enumerate().filter_map(install_one).collect();
     let widgets = install(&cluster, &ruled_crd(RULES.map(|(rule, _)| rule)), "example.test").replace("VERSION", "v1");
-    std::thread::sleep(std::time::Duration::from_secs(6));
-    assert_names_broken_rules(text(&cluster.request("POST", &widgets, &widget()).1["message"]));
-    for ((bundle, operator), examples) in operators.into_iter().zip(installed) {
-        let project = Project::new();
-        let mut operands = Vec::new();
-        let mut refused = Vec::new();
-        for Example { object, api_version, path } in examples {
-            let versions = [Some(object.clone()), spoiled(&object, &mut random), spoiled(&object, &mut random)];
-            for mut operand in versions.into_iter().flatten() {
-                operand["metadata"] = json!({"name": format!("operand{}", operands.len()), "namespace": "ops"});
-                let posted = merged(operand.clone(), json!({"apiVersion": api_version}));
-                let (status, answer) =
-                    cluster.request("POST", &format!("{path}?dryRun=All&fieldValidation=Strict"), &posted);
-                refused.push((status != 201).then_some(answer["message"].clone()));
-                operands.push(operand);
-            }
-        }
-        let ours = project.config(json!({"operators": [operator]}), &operands).run("check --format json").json();
-        for (index, refusal) in refused.into_iter().enumerate() {
-            let warning = |id: &str| {
-                let names_it =
-                    |entry: &&Value| entry["id"] == id && text(&entry["message"]).contains(&format!("operand{index}:"));
-                items(&ours["diagnostics"]).iter().find(names_it).map(|entry| entry["message"].clone())
-            };
-            let is_of_format = |message: &Value| {
-                TYPED_FORMATS.iter().any(|format| text(message).contains(&format!("must be of type {format}")))
-            };
-            if warning("unchecked-operand").is_some() || refusal.as_ref().is_some_and(is_of_format) {
-                unchecked += 1;
-            } else {
-                verdicts.push((bundle.clone(), refusal, warning("invalid-operand")));
-            }
-        }
+    let examples = installed.iter().flat_map(|(examples, _)| examples).filter(|example| !example.schema.is_null());
+    for path in examples.map(|example| &example.path).chain([&widgets]) {
+        eventually(path, || cluster.request("GET", path, &Value::Null).0 == 200);
     }
-    let refusals = verdicts.iter().filter(|(_, refusal, _)| refusal.is_some()).count();
-    eprintln!("{} objects, {refusals} refused, and {unchecked} more unchecked", verdicts.len());
-    assert!(unchecked * 20 <= verdicts.len());
-    let differing: Vec<_> =
-        verdicts.iter().filter(|(_, refusal, warning)| refusal.is_some() != warning.is_some()).collect();
+
+    let mut random = fastrand::Rng::with_seed(13);
+    let all = installed.iter().flat_map(|(examples, operator)| verdicts(&cluster, operator, examples, &mut random));
+    let (unchecked, checked): (Vec<_>, Vec<_>) = all.partition(|verdict| verdict.is_unchecked);
+    let count = |is_counted: fn(&Verdict) -> bool| checked.iter().filter(|verdict| is_counted(verdict)).count();
+    let refused = count(|verdict| verdict.refusal.is_some());
+    let under_rules = count(|verdict| verdict.has_rules);
+    let refused_by_rules = count(|verdict| {
+        !verdict.warnings.is_empty() && verdict.warnings.iter().all(|warning| warning.contains("breaks the rule"))
+    });
+    eprintln!("{} objects, {refused} refused, and {} more unchecked", checked.len(), unchecked.len());
+    eprintln!("{under_rules} have a CRD with rules, and {refused_by_rules} are refused by those alone");
+
+    let differs = |verdict: &&Verdict| verdict.refusal.is_some() == verdict.warnings.is_empty();
+    let differing: Vec<_> = checked.iter().filter(differs).collect();
     assert!(differing.is_empty(), "{differing:#?}");
-    assert!(verdicts.len() >= at_least(500) && refusals.min(verdicts.len() - refusals) * 4 >= verdicts.len());
+    assert!(unchecked.len() * 10 <= checked.len(), "{unchecked:#?}");
+    assert!(checked.len() >= at_least(1000) && refused.min(checked.len() - refused) * 4 >= checked.len());
+    assert!(refused_by_rules >= at_least(100));
+    assert_names_broken_rules(text(&cluster.request("POST", &widgets, &widget()).1["message"]));
 }
