@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::SystemTime;
 
-use memchr::{memchr_iter, memmem};
+use memchr::{memchr_iter, memmem, memrchr};
 
 use super::disk;
 use crate::diagnostic::Place;
@@ -84,9 +84,19 @@ fn holds_a_secret(document: &str) -> bool {
         let bare = line.replace([' ', '"', '\''], "");
         bare.split(['{', ',', '}', '#']).any(|entry| entry.trim_start_matches('-') == "kind:Secret")
     };
-    let has = |text: &str, words: &str| memmem::find(text.as_bytes(), words.as_bytes()).is_some();
-    has(document, "PRIVATE KEY")
-        || (has(document, "Secret") && document.lines().any(|line| line.contains("Secret") && is_kind(line)))
+    let bytes = document.as_bytes();
+    let mut done = 0;
+    for at in memmem::find_iter(bytes, b"Secret") {
+        if at >= done {
+            let start = memrchr(b'\n', &bytes[..at]).map_or(0, |before| before + 1);
+            let line = document[start..].lines().next().unwrap_or_default();
+            done = start + line.len();
+            if is_kind(line) {
+                return true;
+            }
+        }
+    }
+    memmem::find(bytes, b"PRIVATE KEY").is_some()
 }
 
 fn has_password(line: &str) -> bool {
