@@ -50,6 +50,10 @@ macro_rules! classes {
 classes! {
     true => {
         OperandBroken = "operand-broken", Critical, "Your objects that break";
+        StoredObject = "stored-object", Critical, "Stored objects that break";
+        StoredVersion = "stored-version", Critical, "Versions that are still stored";
+        Refused = "refused", Critical, "Refused by the server";
+        NotUpgradeable = "not-upgradeable", Critical, "Not upgradeable";
         Escalation = "escalation", High, "Escalations";
         WebhookReach = "webhook-reach", High, "Webhooks on others' resources";
         WatchScope = "watch-scope", Critical, "Watched namespaces";

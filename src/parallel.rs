@@ -26,11 +26,16 @@ pub static PULLS: LazyLock<usize> = LazyLock::new(|| {
     asked.map_or(8, NonZero::get).min(256)
 });
 
+/// How many clusters may be asked at a time. Each takes a kubectl.
+const CLUSTERS: usize = 16;
+
 /// What a map's tasks spend their time on.
 #[derive(Clone, Copy)]
 pub enum Work {
     Computing,
     Pulling,
+    /// Waiting for a cluster.
+    Asking,
 }
 
 fn claim_core() -> bool {
@@ -51,6 +56,7 @@ pub fn map_of<'a, T: Sync, R: Send>(work: Work, items: &'a [T], task: impl Fn(&'
     let may_start = |helpers: usize| match work {
         Work::Computing => next.load(Relaxed) + helpers + 1 < items.len() && claim_core(),
         Work::Pulling => helpers + 1 < items.len().min(*PULLS),
+        Work::Asking => helpers + 1 < items.len().min(CLUSTERS),
     };
     let help = || {
         let done: Vec<_> = std::iter::from_fn(&step).collect();

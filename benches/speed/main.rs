@@ -16,6 +16,7 @@ mod migrate;
 mod pulls;
 mod refusals;
 mod solver;
+mod stored;
 
 const PARTS: [(&str, fn()); 10] = [
     ("corpus", corpus::whole),
@@ -27,6 +28,7 @@ const PARTS: [(&str, fn()); 10] = [
     ("pulls", pulls::run),
     ("catalog", catalog::run),
     ("migrate", migrate::run),
+    ("stored", stored::run),
     ("refusals", refusals::run),
 ];
 

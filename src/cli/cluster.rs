@@ -18,6 +18,16 @@ pub struct Client {
     pub timeout: u32,
 }
 
+/// The clusters that a command also asks, and only reads.
+#[derive(Args)]
+pub struct Asking {
+    /// Also ask the cluster of this kubeconfig context. With several CONFIGs, repeat it as CLUSTER=NAME
+    #[arg(long, value_name = "NAME")]
+    pub context: Vec<String>,
+    #[command(flatten)]
+    pub client: Client,
+}
+
 impl Client {
     pub fn kubectl(&self, context: &str) -> Kubectl {
         Kubectl {

@@ -15,7 +15,7 @@ use clap::{Parser, Subcommand, ValueEnum};
 
 pub use crate::pipeline::{Inputs, Network, OneBundle, Permits};
 pub use chart::Chart;
-pub use cluster::Client;
+pub use cluster::{Asking, Client};
 pub use images::{CacheCommand, Images, ImagesFormat};
 pub use render::{Check, CheckFormat, Render};
 pub use review::{CanI, Diff, Permissions, Question};
@@ -50,7 +50,7 @@ pub enum Command {
     CanI(CanI),
     /// List the subjects that may do something, going by a rendered directory
     WhoCan(Question),
-    /// Show which version of each operator each cluster has
+    /// Show which version of each operator each cluster has, and with --context whether it is healthy
     Status(Status),
     /// Move the lock forward
     Update(Update),

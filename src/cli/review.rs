@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::{Inputs, OneBundle, ReportFormat};
+use super::{Asking, Inputs, OneBundle, ReportFormat};
 use crate::class::Classes;
 
 #[derive(Args)]
@@ -32,6 +32,8 @@ pub struct Diff {
     /// Fail if the lock would have to change
     #[arg(long)]
     pub locked: bool,
+    #[command(flatten)]
+    pub asking: Asking,
     #[command(flatten)]
     pub inputs: Inputs,
 }

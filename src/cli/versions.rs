@@ -4,12 +4,14 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 
-use super::{Inputs, ListFormat, Network, ReportFormat};
+use super::{Asking, Inputs, ListFormat, Network, ReportFormat};
 
 #[derive(Args)]
 pub struct Status {
     #[arg(long, default_value = "text")]
     pub format: ReportFormat,
+    #[command(flatten)]
+    pub asking: Asking,
     #[command(flatten)]
     pub inputs: Inputs,
 }

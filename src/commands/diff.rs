@@ -1,17 +1,21 @@
 //! `diff`: review the step from one rendered directory to the next.
 
+use std::collections::HashMap;
 use std::path::Path;
 
+use super::contexts;
 use super::outcome::{Outcome, Status};
 use crate::cli::{Diff, OneBundle, ReportFormat};
 use crate::config::is_operator_set;
 use crate::diagnostic::{Diagnostic, Diagnostics, Id, Place, Result};
 use crate::k8s::Object;
+use crate::live::Kubectl;
+use crate::live::upgrade::{self, Upgrade};
 use crate::pipeline::{Cluster, Fleet, Mode, lock_options};
 use crate::render::Rendered;
 use crate::report::review::{self as report, Extent};
 use crate::resolve::{Resolution, Ways};
-use crate::review::{Context, Finding, Review};
+use crate::review::{Context, Finding, Inquiry, Review};
 use crate::source::rendered;
 
 pub fn run(arguments: &Diff) -> Outcome {
@@ -26,12 +30,20 @@ pub fn run(arguments: &Diff) -> Outcome {
         return Outcome::of(|found| {
             let before = read_old(arguments, new, found);
             let after = read_new(new, found);
-            Some(print(vec![(String::new(), Review::new(&before?, &after?, None, None))], false, arguments))
+            let name = new.display().to_string();
+            let is_asked = !arguments.asking.context.is_empty();
+            let clients =
+                if is_asked { found.take(contexts::pair(&[&name], &arguments.asking))? } else { HashMap::new() };
+            let review =
+                judge(&Upgrade { old: &before?, new: &after?, context: None, ways: None }, &name, clients.get(&name));
+            Some(print(vec![(name, review)], false, arguments))
         });
     }
     let fleet = Fleet::load(inputs, &OneBundle::default(), Mode::Review, None);
     let is_fleet = fleet.is_several();
-    let (reviews, found) = fleet.gather(|cluster, found| review(cluster, arguments, found));
+    let (reviews, found) = contexts::gather(fleet, &arguments.asking, |cluster, kubectl, found| {
+        review(cluster, kubectl, arguments, found)
+    });
     let outcome = Outcome { found, ..Outcome::default() };
     // A report that lacks a cluster would read as if nothing changed there.
     if outcome.found.failed() {
@@ -73,7 +85,7 @@ fn no_render(root: &Path, contents: &str) -> Diagnostic {
     Id::Usage.at(Place::default(), format!("{} is no render: it holds {contents}", root.display()), help)
 }
 
-fn review(cluster: &Cluster, arguments: &Diff, found: &mut Diagnostics) -> Option<Review> {
+fn review(cluster: &Cluster, kubectl: Option<&Kubectl>, arguments: &Diff, found: &mut Diagnostics) -> Option<Review> {
     let config = &cluster.config;
     let before = read_old(arguments, arguments.new.as_ref().unwrap_or(&config.output), found);
     let (after, resolution) = if let Some(new) = &arguments.new {
@@ -86,7 +98,17 @@ fn review(cluster: &Cluster, arguments: &Diff, found: &mut Diagnostics) -> Optio
     };
     let ways = Ways::new(config, &resolution.lock, &cluster.session);
     let context = Context { config, operators: &resolution.operators };
-    Some(Review::new(&before?, &after, Some(context), Some(&ways)))
+    let upgrade = Upgrade { old: &before?, new: &after, context: Some(context), ways: Some(&ways) };
+    Some(judge(&upgrade, &cluster.name, kubectl))
+}
+
+fn judge(upgrade: &Upgrade, cluster: &str, kubectl: Option<&Kubectl>) -> Review {
+    let mut review = Review::new(upgrade.old, upgrade.new, upgrade.context, upgrade.ways);
+    if let Some(kubectl) = kubectl {
+        let (findings, inquiry) = upgrade::ask(kubectl, upgrade);
+        review.add_live(findings, Inquiry { cluster: cluster.into(), ..inquiry }, upgrade.context);
+    }
+    review
 }
 
 /// `reviews` has each cluster's, by its name.
@@ -108,6 +130,9 @@ fn print(mut reviews: Vec<(String, Review)>, is_fleet: bool, arguments: &Diff) -
         if arguments.new.is_some() && arguments.inputs.configs.is_empty() {
             outcome.notes.push("With --new, `accept` is read only from a CONFIG that you name.".into());
         }
+    }
+    if review.inquiries.iter().any(|inquiry| inquiry.error.is_some()) {
+        outcome.status = Status::Failed;
     }
     outcome
 }

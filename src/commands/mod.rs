@@ -5,6 +5,7 @@ mod cache;
 mod catalog;
 mod chart;
 mod check;
+mod contexts;
 mod diff;
 mod images;
 mod init;

@@ -1,38 +1,71 @@
-//! `status`: which version of each operator each cluster has, going by the locks and the directories.
+//! `status`: which version of each operator each cluster has, going by the locks and the directories. With
+//! `--context`, also how each fares in its cluster.
 
 use std::collections::HashSet;
 
-use super::outcome::Outcome;
+use super::contexts;
+use super::outcome::{self, Outcome};
 use crate::baseline::{Baseline, InFolder, Installed, Inventory, Pair, Slot};
 use crate::cli::{OneBundle, ReportFormat, Status};
 use crate::config::{Operator, Request, Source};
 use crate::diagnostic::{Diagnostics, Id, Severity, counted};
 use crate::k8s::certificate::Expiry;
+use crate::live::{self, Kubectl};
 use crate::lock::{Entry, Lock};
 use crate::pipeline::{Cluster, Fleet, Mode};
+use crate::render::Rendered;
+use crate::report::health::{Asked, Live, State};
 use crate::report::status::{Matrix, Row};
 use crate::resolve::{Fetch, Origin};
+use crate::source::rendered;
 
 pub fn run(arguments: &Status) -> Outcome {
     let fleet = Fleet::load(&arguments.inputs, &OneBundle::default(), Mode::Inspect, None);
     let is_several = fleet.is_several();
-    let (clusters, found) = fleet.gather(rows);
+    let (clusters, found) = contexts::gather(fleet, &arguments.asking, rows);
     // A table that lacks a cluster would read as if the others were alike.
     if found.failed() {
         return Outcome { found, ..Outcome::default() };
     }
-    let (names, rows): (Vec<String>, Vec<Vec<Row>>) = clusters.into_iter().unzip();
-    let matrix = Matrix::new(names, rows.into_iter().flatten().collect());
+    let (names, (rows, asked)): (Vec<String>, (Vec<Vec<Row>>, Vec<Option<Asked>>)) = clusters.into_iter().unzip();
+    let rows: Vec<Row> = rows.into_iter().flatten().collect();
+    let asked: Vec<Asked> = asked.into_iter().flatten().collect();
+    let status = exit_status(&rows, &asked);
+    let matrix = Matrix::new(names, rows, asked);
     let result = match arguments.format {
         ReportFormat::Text => matrix.text(),
         ReportFormat::Markdown => matrix.markdown(),
         ReportFormat::Json => matrix.json(),
     };
     let summary = is_several.then(|| format!("The clusters differ on {}", counted(matrix.differing(), "operator")));
-    Outcome { found, notes: summary.into_iter().collect(), ..Outcome::printing(result) }
+    Outcome { found, notes: summary.into_iter().collect(), status, ..Outcome::printing(result) }
 }
 
-fn rows(cluster: &Cluster, found: &mut Diagnostics) -> Option<Vec<Row>> {
+fn exit_status(rows: &[Row], asked: &[Asked]) -> outcome::Status {
+    let of_operator = |live: &Live| match live.state {
+        State::Healthy => outcome::Status::Done,
+        State::Missing | State::Unhealthy | State::Drifted | State::Progressing => outcome::Status::No,
+        State::Unreachable | State::Unknown => outcome::Status::Failed,
+    };
+    let of_clusters = asked.iter().filter(|asked| asked.error.is_some()).map(|_| outcome::Status::Failed);
+    rows.iter().filter_map(|row| row.live.as_ref()).map(of_operator).chain(of_clusters).max().unwrap_or_default()
+}
+
+/// Gives each row what the cluster has of its folder.
+fn ask(cluster: &Cluster, kubectl: &Kubectl, directory: &Rendered, rows: &mut [Row]) -> Asked {
+    let mut answer = live::status::ask(kubectl, directory);
+    for row in rows {
+        row.live = Some(match &mut answer {
+            Ok(answer) => (row.folder.as_ref().and_then(|folder| answer.operators.remove(folder)))
+                .unwrap_or_else(|| Live::only(State::Missing, "it is not rendered, so nothing was checked".into())),
+            Err(error) => Live::only(State::Unreachable, error.clone()),
+        });
+    }
+    let (error, notices) = answer.map_or_else(|error| (Some(error), Vec::new()), |answer| (None, answer.notices));
+    Asked { cluster: cluster.name.clone(), context: kubectl.context.clone(), error, notices }
+}
+
+fn rows(cluster: &Cluster, kubectl: Option<&Kubectl>, found: &mut Diagnostics) -> Option<(Vec<Row>, Option<Asked>)> {
     let config = &cluster.config;
     let lock = found.take(cluster.read_lock())?;
     let inventory = cluster.own_inventory(&lock);
@@ -49,6 +82,12 @@ fn rows(cluster: &Cluster, found: &mut Diagnostics) -> Option<Vec<Row>> {
         }
     }
     let mut rows = beside_directory(&rows, &inventory, &lock, is_piped);
+    let mut asked = None;
+    if let Some(kubectl) = kubectl.filter(|_| !found.failed()) {
+        let directory =
+            if inventory.is_empty() { Rendered::default() } else { rendered::on_disk(&config.own_output, found)? };
+        asked = Some(ask(cluster, kubectl, &directory, &mut rows));
+    }
     let under_olm = |package: &String| Row {
         name: package.clone(),
         package: package.clone(),
@@ -56,7 +95,7 @@ fn rows(cluster: &Cluster, found: &mut Diagnostics) -> Option<Vec<Row>> {
         ..Row::default()
     };
     rows.extend(config.olm_packages.iter().map(under_olm));
-    Some(rows.into_iter().map(|row| Row { cluster: cluster.name.clone(), ..row }).collect())
+    Some((rows.into_iter().map(|row| Row { cluster: cluster.name.clone(), ..row }).collect(), asked))
 }
 
 /// These rows with what is rendered of each, and a row for each operator that only the directory has.
@@ -87,7 +126,7 @@ fn with_rendered(mut row: Row, rendered: Option<InFolder>) -> Row {
     };
     row.notes.extend((folder != row.name).then(|| format!("renamed from {folder}")));
     row.notes.extend((row.version.as_ref() != Some(version)).then(|| format!("rendered {version}")));
-    Row { rendered: Some(version.clone()), ..row }
+    Row { rendered: Some(version.clone()), folder: Some(folder.into()), ..row }
 }
 
 fn locked(entry: &Entry) -> Row {

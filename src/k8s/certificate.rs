@@ -7,6 +7,9 @@ use pem::Pem;
 use x509_cert::Certificate;
 use x509_cert::der::{DateTime, Decode};
 
+use super::Object;
+use crate::yaml::Node;
+
 /// Long enough for a change to pass review and reach every cluster of a fleet.
 const NOTICE: Duration = Duration::from_hours(90 * 24);
 
@@ -17,6 +20,15 @@ pub fn decode(encoded: &str) -> Vec<Pem> {
     blocks.into_iter().filter(|block| block.tag() == "CERTIFICATE").collect()
 }
 
+/// Each place in which this object says how to call a webhook, a conversion or an APIService.
+pub fn clients(object: &Object) -> Vec<&Node> {
+    match object.kind() {
+        "CustomResourceDefinition" => vec![object.spec().path(&["conversion", "webhook", "clientConfig"])],
+        "APIService" => vec![object.spec()],
+        _ => object.body["webhooks"].items().iter().map(|webhook| &webhook["clientConfig"]).collect(),
+    }
+}
+
 /// The last moment at which a certificate is valid.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Expiry(DateTime);
@@ -25,6 +37,11 @@ impl Expiry {
     pub fn of(certificate: &Pem) -> Option<Self> {
         let certificate = Certificate::from_der(certificate.contents()).ok()?;
         Some(Self(certificate.tbs_certificate().validity().not_after.to_date_time()))
+    }
+
+    /// From a time as Kubernetes writes it.
+    pub fn at(time: &str) -> Option<Self> {
+        time.parse().ok().map(Self)
     }
 
     /// That of the last CA of a `caBundle` to end. While a CA is replaced, a bundle has the old one too.

@@ -202,11 +202,12 @@ impl Object {
         self.annotations()[annotation].str().split(',').map(str::trim).filter(|option| !option.is_empty())
     }
 
-    /// The field managers that have written a live object by server-side apply.
-    pub fn appliers(&self) -> impl Iterator<Item = &str> {
+    /// The entries of a live object's `managedFields` that a server-side apply has made, apart from those of the
+    /// controller that fills in aggregated roles.
+    pub fn apply_entries(&self) -> impl Iterator<Item = &Node> {
         let entries = self.body["metadata"]["managedFields"].items().iter();
         let applied = entries.filter(|entry| entry["operation"].str() == "Apply" && entry["subresource"].is_empty());
-        applied.map(|entry| entry["manager"].str())
+        applied.filter(|entry| entry["manager"].str() != "clusterrole-aggregation-controller")
     }
 
     pub fn identity(&self) -> Identity {

@@ -13,7 +13,7 @@ use crate::yaml::{Node, map};
 
 const AS_JSON: [&str; 2] = ["--output=json", "--show-managed-fields"];
 
-type Answer<T> = std::result::Result<T, Failure>;
+pub type Answer<T> = std::result::Result<T, Failure>;
 
 pub struct Kubectl {
     pub program: OsString,
@@ -58,27 +58,30 @@ impl Kubectl {
         self.ask_sorted(&targets)
     }
 
-    /// One failure fails a whole call, so that is repeated in halves. Rights go by kind and namespace.
+    /// kubectl does not say which object an error is about, so those that it has not printed are asked for again in
+    /// halves. Rights go by kind and namespace.
     fn ask_sorted(&self, targets: &[&Target]) -> Result<Snapshot> {
         let failure = match self.get_all(targets) {
             Ok(snapshot) => return Ok(snapshot),
+            Err(failure) if failure.cause == Cause::NoAnswer => return Err(failure.into()),
             Err(failure) => failure,
         };
+        let mut snapshot: Snapshot = self.parse(&failure.printed)?.into_iter().collect();
+        let is_open = |target: &&Target| snapshot.look(&target.identity).is_unknown();
+        let open: Vec<&Target> = targets.iter().copied().filter(is_open).collect();
         let is_alike = |one: &&Target, other: &&Target| {
             let [one, other] = [one, other].map(|own| (&own.api_version, &own.identity.kind, &own.identity.namespace));
             one == other
         };
-        let groups: Vec<&[&Target]> = targets.chunk_by(is_alike).collect();
-        match (failure.cause, groups.len()) {
-            (Cause::NoAnswer, _) => Err(failure.into()),
-            (Cause::NoSuchKind, 1) => Ok(Snapshot::answering(targets.iter().copied(), Vec::new())),
-            (_, 1) => Ok(Snapshot::default()),
-            (_, count) => {
-                let mut snapshot = self.ask_sorted(&groups[..count / 2].concat())?;
-                snapshot.join(self.ask_sorted(&groups[count / 2..].concat())?);
-                Ok(snapshot)
-            }
+        let groups: Vec<&[&Target]> = open.chunk_by(is_alike).collect();
+        if groups.len() > 1 && failure.forbidden() < open.len() {
+            let (first, second) = groups.split_at(groups.len() / 2);
+            snapshot.join(self.ask_sorted(&first.concat())?);
+            snapshot.join(self.ask_sorted(&second.concat())?);
+        } else if failure.cause == Cause::NoSuchKind {
+            snapshot.join(Snapshot::answering(open, Vec::new()));
         }
+        Ok(snapshot)
     }
 
     fn get_all(&self, targets: &[&Target]) -> Answer<Snapshot> {
@@ -87,19 +90,34 @@ impl Kubectl {
         Ok(Snapshot::answering(targets.iter().copied(), self.parse(&found)?))
     }
 
-    /// The objects as the server would store them. Forced, as Argo CD and Flux apply.
+    /// The objects as the server would store them.
     pub fn dry_run(&self, objects: &[Object], manager: &str) -> Answer<Vec<Object>> {
+        self.parse(&self.apply_dry(objects.iter(), manager, &AS_JSON)?)
+    }
+
+    /// As [`Self::dry_run`]. A failure has the name of each object that has passed.
+    pub(super) fn rehearse(&self, objects: &[&Object], manager: &str) -> Answer<()> {
+        self.apply_dry(objects.iter().copied(), manager, &["--output=name"]).map(drop)
+    }
+
+    /// Forced, as Argo CD and Flux apply.
+    fn apply_dry<'a>(
+        &self,
+        objects: impl Iterator<Item = &'a Object>,
+        manager: &str,
+        output: &[&str],
+    ) -> Answer<Vec<u8>> {
         let manager = format!("--field-manager={manager}");
         let arguments =
-            [&["apply", "--dry-run=server", "--server-side", "--force-conflicts", &manager], &AS_JSON[..]].concat();
-        self.parse(&self.call_on(&arguments, objects.iter().map(|object| object.body.clone()))?)
+            [&["apply", "--dry-run=server", "--server-side", "--force-conflicts", &manager], output].concat();
+        self.call_on(&arguments, objects.map(|object| object.body.clone()))
     }
 
     fn call_on(&self, arguments: &[&str], objects: impl Iterator<Item = Node>) -> Answer<Vec<u8>> {
         Self::input(objects).map_or(Ok(Vec::new()), |input| self.call(&[arguments, &["--filename=-"]].concat(), &input))
     }
 
-    fn call(&self, arguments: &[&str], input: &[u8]) -> Answer<Vec<u8>> {
+    pub(super) fn call(&self, arguments: &[&str], input: &[u8]) -> Answer<Vec<u8>> {
         self.judge(arguments, program::run(self.command(arguments), input, self.limit))
     }
 
@@ -126,12 +144,13 @@ impl Kubectl {
             Ok(output) => {
                 let said = String::from_utf8_lossy(&output.stderr);
                 let why = if said.trim().is_empty() { output.status.to_string() } else { said.trim().into() };
-                Err(self.failure(Cause::of(&said), &format!("`{name} {}` failed: {why}", arguments[0])))
+                let failure = self.failure(Cause::of(&said), &format!("`{name} {}` failed: {why}", arguments[0]));
+                Err(Failure { printed: output.stdout, ..failure })
             }
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 let help = "install kubectl, or name another with --kubectl";
                 let error = Id::Cluster.at(Place::default(), format!("there is no program {name}"), help);
-                Err(Failure { cause: Cause::NoAnswer, error: error.into() })
+                Err(Failure { cause: Cause::NoAnswer, error: error.into(), printed: Vec::new() })
             }
             Err(error) => Err(self.failure(Cause::NoAnswer, &format!("`{name} {}` failed: {error}", arguments[0]))),
         }
@@ -146,11 +165,11 @@ impl Kubectl {
         Ok(k8s::flatten(&documents, &Place::default()))
     }
 
-    fn failure(&self, cause: Cause, message: &str) -> Failure {
+    pub(super) fn failure(&self, cause: Cause, message: &str) -> Failure {
         let help = format!(
             "check that the context {} is the cluster that you mean, and that you are its administrator",
             self.context
         );
-        Failure { cause, error: Id::Cluster.at(Place::default(), message, help).into() }
+        Failure { cause, error: Id::Cluster.at(Place::default(), message, help).into(), printed: Vec::new() }
     }
 }

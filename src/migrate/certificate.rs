@@ -5,19 +5,10 @@ use pem::{EncodeConfig, LineEnding, Pem};
 
 use super::running::Running;
 use crate::k8s::Object;
-use crate::k8s::certificate::{Expiry, decode};
+use crate::k8s::certificate::{Expiry, clients, decode};
 use crate::yaml::Node;
 
-/// Each place in which this object says how to call a webhook, a conversion or an APIService.
-pub fn clients(object: &Object) -> Vec<&Node> {
-    match object.kind() {
-        "CustomResourceDefinition" => vec![object.spec().path(&["conversion", "webhook", "clientConfig"])],
-        "APIService" => vec![object.spec()],
-        _ => object.body["webhooks"].items().iter().map(|webhook| &webhook["clientConfig"]).collect(),
-    }
-}
-
-/// The `caBundle` of each of them that calls the Service.
+/// The `caBundle` of each webhook, conversion or APIService of this object that calls the Service.
 pub fn bundles_for<'a>(client: &'a Object, namespace: &str, service: &str) -> Vec<&'a Node> {
     let calls_it = |config: &&Node| {
         config["service"]["namespace"].str() == namespace && config["service"]["name"].str() == service

@@ -2,11 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::certificate;
 use super::live::{CSV, Live, Target};
 use super::running::Surface;
 use crate::bundle::Requirement;
-use crate::k8s::{Identity, Object};
+use crate::k8s::{Identity, Object, certificate};
 
 /// Objects by a namespace and a name in it.
 pub type ByName = BTreeMap<(String, String), Vec<Identity>>;

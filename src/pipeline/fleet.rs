@@ -7,7 +7,7 @@ use super::{Cluster, Inputs, Mode, OneBundle, Origin};
 use crate::config::{Config, DEFAULT_NAME, Document, Mirrors, Numbers, Overrides};
 use crate::diagnostic::{Diagnostics, Id, Place};
 use crate::k8s::Object;
-use crate::parallel;
+use crate::parallel::{self, Work};
 use crate::render::Reuse;
 use crate::resolve::{LockMode, Options};
 use crate::source::input::{self, DEFAULT_CONFIG, DEFAULT_LOCK, Reader};
@@ -87,6 +87,10 @@ impl Fleet {
 
     pub fn is_several(&self) -> bool {
         self.is_several
+    }
+
+    pub fn has_unread(&self) -> bool {
+        self.unread.failed()
     }
 
     fn share_renders(&mut self) {
@@ -176,8 +180,16 @@ impl Fleet {
         self,
         job: impl Fn(&Cluster, &mut Diagnostics) -> Option<T> + Sync,
     ) -> (Vec<(String, T)>, Diagnostics) {
+        self.gather_of(Work::Computing, job)
+    }
+
+    pub fn gather_of<T: Send>(
+        self,
+        work: Work,
+        job: impl Fn(&Cluster, &mut Diagnostics) -> Option<T> + Sync,
+    ) -> (Vec<(String, T)>, Diagnostics) {
         let mut all = self.unread;
-        let results = parallel::reporting(&self.clusters, &mut all, |cluster, found| {
+        let results = parallel::reporting_of(work, &self.clusters, &mut all, |cluster, found| {
             found.append(cluster.found.clone());
             let result = job(cluster, found);
             cluster.settle(found);

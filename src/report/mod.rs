@@ -2,7 +2,9 @@
 
 pub mod diagnostics;
 mod excerpt;
+pub mod health;
 pub mod images;
+mod inquiries;
 pub mod markdown;
 pub mod moves;
 mod overview;

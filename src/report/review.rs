@@ -9,7 +9,7 @@ use serde_json::json;
 use super::excerpt::{self, Limits, Section};
 use super::markdown::{self, code};
 use super::wording::{self, objects_changed, other_changes, sentence, verdict};
-use super::{JSON_VERSION, inert, overview, shortened};
+use super::{JSON_VERSION, inert, inquiries, overview, shortened};
 use crate::diagnostic::Result;
 use crate::review::{Finding, Review, accept_lines};
 
@@ -62,13 +62,14 @@ pub fn text(review: &Review, extent: Extent) -> String {
     if let (hidden @ 1.., Extent::Folded) = (excerpt::hidden(review, &sections), extent) {
         _ = writeln!(out, "\n{hidden} more are folded or cut. `--all` lists every finding.");
     }
-    out
+    out + &inquiries::text(&review.inquiries, extent == Extent::All)
 }
 
 pub fn markdown(review: &Review) -> Result<String> {
+    let asked = inquiries::markdown(&review.inquiries);
     let topics = excerpt::topics(review);
     let overview = overview::markdown(review, markdown::BUDGET / 3);
-    let limits = Limits { budget: markdown::BUDGET.saturating_sub(overview.len()), repeats: 10 };
+    let limits = Limits { budget: markdown::BUDGET.saturating_sub(overview.len() + asked.len()), repeats: 10 };
     let sections = excerpt::choose(&topics, &limits, |line| wording::line(review, line, code).len() + "- \n".len());
     let section = |Section { topic, lines, cut }: &Section| {
         let lines: Vec<_> = lines.iter().map(|line| wording::line(review, line, code)).collect();
@@ -82,7 +83,7 @@ pub fn markdown(review: &Review) -> Result<String> {
         "sections": sections.iter().map(section).collect::<Vec<_>>(),
         "cut": excerpt::hidden(review, &sections),
     });
-    markdown::fill(include_str!("../../templates/review.md.j2"), &values)
+    markdown::fill(include_str!("../../templates/review.md.j2"), &values).map(|report| report + &asked)
 }
 
 pub fn json(review: &Review) -> String {
@@ -97,6 +98,9 @@ pub fn json(review: &Review) -> String {
     });
     if !review.clusters.is_empty() {
         document["clusters"] = json!(review.clusters);
+    }
+    if !review.inquiries.is_empty() {
+        document["live"] = json!(review.inquiries);
     }
     super::json(&document)
 }

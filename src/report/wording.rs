@@ -5,6 +5,7 @@ use std::fmt::Write;
 use std::hash::Hash;
 
 use super::excerpt::{Line, Topic};
+use super::inquiries;
 use crate::diagnostic::{counted, listed};
 use crate::review::{Change, Finding, Review, Tally};
 
@@ -25,6 +26,7 @@ pub fn verdict(review: &Review, topics: &[Topic]) -> String {
             format!("No open finding of a class that needs review; {}", counted(count - accepted, "other finding"))
         }
     };
+    let verdict = verdict + &inquiries::reservation(&review.inquiries);
     if accepted == 0 { verdict } else { format!("{verdict}; {accepted} accepted") }
 }
 

@@ -53,6 +53,12 @@ changes! {
     IsUnchecked = "may not fit the new CRD:",
     UsesDeprecated = "is written in the deprecated version",
     LosesCrd = "loses its CRD",
+    // Of what a live cluster has.
+    DoesNotAdmit = "no longer admits",
+    DropsStoredVersion = "drops the version",
+    IsNotUpgradeable = "is not upgradeable from",
+    IsRefused = "fails the dry run:",
+    LosesField = "would lose the field",
     // Of a CRD.
     ChangesKind = "changes kind",
     ChangesScope = "changes scope",

@@ -13,6 +13,7 @@ mod grants;
 mod holdings;
 mod hooks;
 mod immutable;
+mod inquiry;
 mod inventory;
 mod moves;
 mod operands;
@@ -42,6 +43,7 @@ pub use crds::lost_from_crd;
 pub use everyone::may_escalate;
 pub use finding::{Finding, Grant, Step};
 pub use holdings::{Holdings, holdings};
+pub use inquiry::{Inquiry, Remedy};
 pub use operands::Tally;
 pub use removed::{Departure, departures, holds_data};
 pub use rows::{Row, Verdict};
@@ -73,6 +75,8 @@ pub struct Review {
     pub operands: BTreeMap<String, Tally>,
     /// In a review of several clusters, their names.
     pub clusters: Vec<String>,
+    /// One for each live cluster that was asked.
+    pub inquiries: Vec<Inquiry>,
     operators: Vec<rows::Operator>,
 }
 
@@ -161,6 +165,19 @@ impl Review {
         review
     }
 
+    /// Takes in what a live cluster has shown. None of that comes with a step, so no entry for a version accepts it.
+    pub fn add_live(&mut self, mut findings: Vec<Finding>, inquiry: Inquiry, context: Option<Context>) {
+        accept::mark(&mut findings, context.map_or(&[], |context| &context.config.accepted));
+        // Where the cluster runs what the directory had, both show the same skip.
+        let skips = findings.iter().filter(|finding| finding.class == Class::VersionSkipped);
+        let skips: HashSet<_> = skips.map(|finding| (&finding.subject, &finding.detail)).collect();
+        self.findings.retain(|it| it.class != Class::VersionSkipped || !skips.contains(&(&it.subject, &it.detail)));
+        self.findings.append(&mut findings);
+        self.findings.sort();
+        self.findings.dedup();
+        self.inquiries.push(inquiry);
+    }
+
     /// The reviews of several clusters as one, in which a finding that they share stands once.
     pub fn of_fleet(reviews: Vec<(String, Self)>) -> Self {
         let mut fleet = Self::default();
@@ -181,6 +198,7 @@ impl Review {
                 operator.cluster = Some(cluster.clone());
                 fleet.operators.push(operator);
             }
+            fleet.inquiries.extend(review.inquiries);
             fleet.clusters.push(cluster);
         }
         fleet.findings = shared.into_iter().map(|(finding, clusters)| Finding { clusters, ..finding }).collect();

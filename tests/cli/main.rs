@@ -14,6 +14,7 @@ mod check;
 mod cluster_state;
 mod config;
 mod consent;
+mod contexts;
 mod continuity;
 mod dependencies;
 mod diff;

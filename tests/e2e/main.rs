@@ -18,6 +18,7 @@ mod dist;
 mod fleet;
 mod installed;
 mod kustomize;
+mod live;
 mod migrate;
 mod registries;
 mod sequences;

@@ -3,6 +3,7 @@
 
 mod accepted;
 mod authorized;
+mod healthy;
 
 use std::collections::BTreeMap;
 

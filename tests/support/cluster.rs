@@ -10,6 +10,7 @@ pub struct Cluster {
     servers: Vec<Server>,
     /// Of `kubectl proxy`, through which requests need neither TLS nor a process each.
     port: u16,
+    pub(super) etcd: Api,
     pub home: Project,
 }
 
@@ -49,7 +50,7 @@ impl Cluster {
         ];
         let mut servers: Vec<_> = lines.iter().map(|(line, port)| Server::start(&home, line, Some(*port))).collect();
         servers.reverse();
-        let mut cluster = Self { servers, port, home };
+        let mut cluster = Self { servers, port, etcd: Api { port: etcd }, home };
         eventually("the API server", || cluster.request("GET", "/readyz", &Value::Null).0 == 200);
         let controllers = "kube-controller-manager --kubeconfig=.home/.kube/config --secure-port=0 --leader-elect=false --controllers=clusterrole-aggregation,serviceaccount";
         cluster.servers.insert(0, Server::start(&cluster.home, controllers, None));

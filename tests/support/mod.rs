@@ -10,6 +10,7 @@ pub mod changes;
 pub mod cluster;
 pub mod helm;
 mod image;
+mod live;
 mod objects;
 pub mod olm;
 pub mod process;

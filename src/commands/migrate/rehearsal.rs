@@ -9,8 +9,6 @@ use crate::migrate::{Live, overwrites};
 
 /// The field managers that the manual names.
 const SYNCERS: [&str; 3] = ["kustomize-controller", "argocd-controller", "kubectl"];
-/// It applies the rules of aggregated roles, and never takes over.
-const AGGREGATOR: &str = "clusterrole-aggregation-controller";
 
 #[derive(Default)]
 pub struct Rehearsal<'a> {
@@ -32,7 +30,7 @@ impl Rehearsal<'_> {
         let now = Live::from(kubectl.ask(&targets)?);
         self.is_incomplete |= targets.iter().any(|target| now.look(&target.identity).is_unknown());
         let appliers: BTreeSet<&str> =
-            now.objects().flat_map(Object::appliers).filter(|name| *name != AGGREGATOR).collect();
+            now.objects().flat_map(Object::apply_entries).map(|entry| entry["manager"].str()).collect();
         let likely = SYNCERS.into_iter().find(|syncer| appliers.contains(syncer));
         let manager = self.field_manager.or(likely).unwrap_or("kubectl");
         if self.field_manager.is_none() {
