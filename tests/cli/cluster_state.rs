@@ -136,11 +136,11 @@ fn a_reference_that_our_change_orphans_is_told() {
         json!({"metadata": {"annotations": {"service.beta.openshift.io/serving-cert-secret-name": "metrics-tls"}}});
     let mounting = |service| {
         let bundle = Bundle::app().webhook(json!({})).ships(object("v1", "Service", service, annotated.clone()));
-        on_openshift(
-            &bundle.pod(json!({"volumes": [{"name": "tls", "secret": {"secretName": "metrics-tls"}}]})),
-            json!({}),
-            &[],
-        )
+        let mount = json!({"volumeMounts": [{"name": "tls", "mountPath": "/tls"}]});
+        let bundle = bundle
+            .pod(json!({"volumes": [{"name": "tls", "secret": {"secretName": "metrics-tls"}}]}))
+            .with("/spec/install/spec/deployments/0/spec/template/spec/containers/0", mount);
+        on_openshift(&bundle, json!({}), &[])
     };
     rule_holds("orphaned-reference", &mounting("app-service"), &mounting("metrics"));
 

@@ -14,8 +14,8 @@ mod replay;
 mod charts;
 mod live;
 mod operands;
-mod upgrades;
 mod spoil;
+mod upgrades;
 
 use std::collections::BTreeSet;
 

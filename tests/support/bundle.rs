@@ -51,7 +51,7 @@ impl Bundle {
         let csv = object(
             "operators.coreos.com/v1alpha1",
             "ClusterServiceVersion",
-            &format!("{package}.v{version}"),
+            &format!("{package}.v{}", version.replace('+', "-")),
             json!({"spec": spec}),
         );
         Self { package: package.into(), csv, objects: Vec::new(), dependencies: Vec::new(), properties: Vec::new() }
