@@ -18,7 +18,7 @@ mod refusals;
 mod solver;
 mod stored;
 
-const PARTS: [(&str, fn()); 10] = [
+const PARTS: [(&str, fn()); 11] = [
     ("corpus", corpus::whole),
     ("fleet", corpus::fleet),
     ("growth", growth::run),

@@ -27,9 +27,12 @@ pub fn run(arguments: &Status) -> Outcome {
     if found.failed() {
         return Outcome { found, ..Outcome::default() };
     }
-    let (names, (rows, asked)): (Vec<String>, (Vec<Vec<Row>>, Vec<Option<Asked>>)) = clusters.into_iter().unzip();
-    let rows: Vec<Row> = rows.into_iter().flatten().collect();
-    let asked: Vec<Asked> = asked.into_iter().flatten().collect();
+    let (mut names, mut rows, mut asked) = (Vec::new(), Vec::new(), Vec::new());
+    for (name, (own_rows, answer)) in clusters {
+        names.push(name);
+        rows.extend(own_rows);
+        asked.extend(answer);
+    }
     let status = exit_status(&rows, &asked);
     let matrix = Matrix::new(names, rows, asked);
     let result = match arguments.format {

@@ -69,7 +69,7 @@ fn refusal(
     let mut objects: Vec<&Object> = refused.iter().map(|(object, _)| *object).collect();
     objects.sort_by_key(|object| object.identity());
     objects.dedup_by_key(|object| object.identity());
-    let accept = || consent::exact(&Vec::from_iter(refused.iter().map(|(_, finding)| *finding)));
+    let accept = || consent::exact(&refused.iter().map(|(_, finding)| *finding).collect::<Vec<_>>());
     let (help, lines) = match remedy {
         Remedy::Recreate => recreate(maker, operator, &objects),
         Remedy::OwnDefaults => {

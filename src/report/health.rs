@@ -101,7 +101,9 @@ impl Sheet {
         let mut out = table(self.under(["CLUSTER", "OPERATOR", "VERSION", "RUNS", "STATE"]));
         for (subject, remarks) in &self.remarks {
             _ = writeln!(out, "\n{}", inert(subject));
-            remarks.iter().for_each(|remark| _ = writeln!(out, "  - {}", inert(remark)));
+            for remark in remarks {
+                _ = writeln!(out, "  - {}", inert(remark));
+            }
         }
         out
     }
@@ -110,7 +112,9 @@ impl Sheet {
         let mut out = markdown::table(&self.under(["Cluster", "Operator", "Version", "Runs", "State"]));
         for (subject, remarks) in &self.remarks {
             _ = writeln!(out, "\n{}\n", markdown::code(subject));
-            remarks.iter().for_each(|remark| _ = writeln!(out, "- {}", markdown::code(remark)));
+            for remark in remarks {
+                _ = writeln!(out, "- {}", markdown::code(remark));
+            }
         }
         out
     }
