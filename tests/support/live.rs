@@ -74,7 +74,7 @@ impl Cluster {
             let [key, value] = [format!("{folder}/{name}"), copy.to_string()].map(|text| BASE64_STANDARD.encode(text));
             json!({"requestPut": {"key": key, "value": value}})
         };
-        for numbers in Vec::from_iter(0..count).chunks(128) {
+        for numbers in (0..count).collect::<Vec<_>>().chunks(128) {
             let puts: Value = numbers.iter().map(put).collect();
             let answer = self.etcd.request("POST", "/v3/kv/txn", &json!({"success": puts}));
             assert_eq!(answer.0, 200, "{}", answer.1);
