@@ -93,7 +93,9 @@ fn the_dapr_upgrade_is_refused_until_a_namespace_admin_keeps_all_five_kinds() {
     cluster.kubectl("create rolebinding owner -n team-a --clusterrole=admin --user=owner", "").ok();
     cluster.await_aggregation();
     for kind in ["Component", "Configuration", "HTTPEndpoint", "Resiliency", "Subscription"] {
-        let resource = object("dapr.io/v1alpha1", kind, "team-a/mine", json!({})).to_string();
+        // Any other version of a Subscription takes a conversion, and no pod runs here.
+        let version = if kind == "Subscription" { "dapr.io/v2alpha1" } else { "dapr.io/v1alpha1" };
+        let resource = object(version, kind, "team-a/mine", json!({})).to_string();
         eventually(kind, || cluster.kubectl("create --as owner -f -", &resource).status == 0);
     }
 }
