@@ -10,7 +10,7 @@ use crate::k8s::immutable::{self, ARGO_FORCE, FLUX_FORCE, Remedy};
 use crate::k8s::{Identity, Object, SYNC_OPTIONS};
 use crate::layout::Folder;
 use crate::resolve::Resolved;
-use crate::review::{self, Finding, Subject};
+use crate::review::{self, Change, Finding, Subject};
 use crate::sync;
 use crate::yaml::{Node, map};
 
@@ -39,6 +39,20 @@ pub fn guard(write: &Write, found: &mut Diagnostics) {
         let operator = maker.operator_name().and_then(|name| operators.get(name).copied());
         found.push_about(maker.operator_name(), refusal(write, maker, operator, remedy, &refused));
     }
+}
+
+/// One change takes one consent, and [`guard`] asks for that of a conversion which must be turned off by hand.
+pub fn leave_out_resets(write: &Write, losses: &mut Vec<Finding>) {
+    if losses.iter().all(|loss| loss.change != Change::LosesConversion) {
+        return;
+    }
+    let conflicts = review::conflicts(write.old, write.new, write.handout().context());
+    let reset_crd = |conflict: Finding| match (conflict.subject, conflict.remedy) {
+        (Subject::Object(crd), Some(Remedy::ResetConversion)) => Some(Subject::Crd(crd.name.into())),
+        _ => None,
+    };
+    let reset: Vec<Subject> = conflicts.into_iter().filter_map(reset_crd).collect();
+    losses.retain(|loss| loss.change != Change::LosesConversion || !reset.contains(&loss.subject));
 }
 
 /// Each object, with the folder of everyone who makes it. A patch must go onto every copy of what is shared.
@@ -83,8 +97,8 @@ fn refusal(
         }
         Remedy::ResetConversion => {
             let commands = objects.iter().map(|crd| format!("  # {}", immutable::reset_conversion(crd.name())));
-            let help = "no manifest can remove the injected `caBundle`; add this under `spec`, with your reason, \
-                        and run the command after the merge:";
+            let help = "stored objects will no longer be converted, and no manifest can remove the injected \
+                        `caBundle`; add this under `spec`, with your reason, and run the command after the merge:";
             (help.into(), accept().into_iter().chain(commands).collect())
         }
         Remedy::MoveData => {

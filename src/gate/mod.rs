@@ -76,6 +76,7 @@ fn losses(write: &Write, found: &mut Diagnostics) {
     }
     let mut findings = review::losses(&old, write.new, Some(write.handout().context()));
     findings.retain(|finding| !finding.accepted);
+    immutable::leave_out_resets(write, &mut findings);
     access::report(write, &findings, found);
     crds::report(write, &findings, found);
 }

@@ -90,10 +90,7 @@ fn a_conversion_webhook_with_an_injected_ca_is_reset_by_hand() {
     project.render();
     let command = "kubectl patch crd stores.example.test --type=merge";
     project.bundle("bundle", &plain).run("render").fails("immutable-field").says(command).never_says("Force=true");
-    with_settings(&project, json!({"ignore": ["immutable-field", "crd-breaking"]}), json!({}))
-        .run("render -q")
-        .ok()
-        .says(command);
+    with_settings(&project, json!({"ignore": ["immutable-field"]}), json!({})).run("render -q").ok().says(command);
 }
 
 #[test]

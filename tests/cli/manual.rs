@@ -86,8 +86,10 @@ fn the_diagnostics_page_has_every_id_under_its_severity() {
 
 #[test]
 fn every_link_leads_somewhere() {
-    let pages =
-        files(format!("{ROOT}/docs")).into_keys().map(|page| format!("docs/{page}")).chain(["README.md".into(), "CHANGELOG.md".into()]);
+    let pages = files(format!("{ROOT}/docs"))
+        .into_keys()
+        .map(|page| format!("docs/{page}"))
+        .chain(["README.md".into(), "CHANGELOG.md".into()]);
     for page in pages {
         for link in found(r"\]\(([^)]+)\)", &read(&page)) {
             let (file, anchor) = link.split_once('#').unwrap_or((&link, ""));
