@@ -203,7 +203,8 @@ impl Builder {
             sort_entries(&mut entries, |(key, earlier), (_, later)| {
                 // Overriding a merged key is what merges are for.
                 if !merged {
-                    let message = format!("`{key}` is also set on line {}; this later value wins", earlier.pos.line);
+                    let message =
+                        format!("`{key}` is also set on line {}, and this value hides that one", earlier.pos.line);
                     self.found.add(Id::DuplicateKey, self.file.at(later.pos), message, "remove one of the two");
                 }
             });
