@@ -48,6 +48,13 @@ fn a_shipped_escalation_for_users_is_refused_until_it_is_excluded_or_accepted() 
 }
 
 #[test]
+fn a_role_that_gathers_the_default_ones_is_an_escalation() {
+    let selectors = json!([{"matchLabels": {"kubernetes.io/bootstrapping": "rbac-defaults"}}]);
+    let gathering = merged(for_role("view", &[]), json!({"aggregationRule": {"clusterRoleSelectors": selectors}}));
+    refusal(&Project::with(&Bundle::app().ships(gathering), json!({})), "user-escalation").says("grants everything");
+}
+
+#[test]
 fn a_role_that_gives_users_nothing_dangerous_or_is_the_users_own_passes() {
     Project::with(&Bundle::app().ships(for_role("admin", &["get secrets", "* shops.example.test"])), json!({}))
         .render();

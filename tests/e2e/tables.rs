@@ -108,14 +108,7 @@ fn defaults(cluster: &Cluster) -> Vec<String> {
     };
     let line = |object: &Value| {
         let metadata = &object["metadata"];
-        let labels: Value = metadata["labels"]
-            .as_object()
-            .unwrap()
-            .clone()
-            .into_iter()
-            .filter(|(key, _)| key.contains("aggregate-to"))
-            .collect();
-        let kept = json!({"name": metadata["name"], "namespace": metadata["namespace"], "labels": Some(labels).filter(|labels| *labels != json!({}))});
+        let kept = json!({"name": metadata["name"], "namespace": metadata["namespace"], "labels": metadata["labels"]});
         let rules = object["aggregationRule"].is_null().then(|| &object["rules"]);
         merged(merged(object.clone(), json!({"metadata": null})), json!({"metadata": kept, "rules": rules})).to_string()
     };
