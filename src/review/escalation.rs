@@ -59,6 +59,17 @@ pub fn defined_group(object: &Object) -> Option<&str> {
     object.spec()["group"].text().filter(|group| defines && !schema::is_builtin_group(group))
 }
 
+/// admin, edit and view hold wherever someone is bound to them, so the riskiest namespace counts.
+pub fn risk_in_user_role(permission: Permission) -> Option<Risk> {
+    risk(Permission { namespace: Some("kube-system"), ..permission }, &OwnGroups::new())
+}
+
+/// Whether it changes objects of Kubernetes itself, which no operator's users need for its API.
+pub fn writes_builtin(permission: Permission) -> bool {
+    let is_builtin = matches!(permission.target, Target::Resource { group, .. } if schema::is_builtin_group(group));
+    is_builtin && !READ.contains(&permission.verb)
+}
+
 /// `permission` has no namespace if it is cluster-wide.
 pub fn risk(permission: Permission, own_groups: &OwnGroups) -> Option<Risk> {
     let is_everywhere = permission.namespace.is_none();

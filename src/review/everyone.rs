@@ -1,6 +1,6 @@
 //! Escalations for people at large: for admin, edit and view, and for the groups that everyone is in.
 
-use super::escalation::{self, OwnGroups};
+use super::escalation;
 use super::grants::{self, Holder};
 use super::role_changes::Comparer;
 use super::{Class, Finding, Side, Subject};
@@ -14,7 +14,7 @@ pub fn may_escalate(object: &Object) -> bool {
     if object.group() != rbac::GROUP {
         return false;
     }
-    let is_risky = |permission| escalation::risk(permission, &OwnGroups::new()).is_some();
+    let is_risky = |permission| escalation::risk_in_user_role(permission).is_some();
     let has_risky_rule =
         || object.body["rules"].items().iter().flat_map(|rule| rbac::expand(rule, Some(""))).any(is_risky);
     let is_for_users = rbac::is_aggregated(object) && (object.body["aggregationRule"].is_map() || has_risky_rule());

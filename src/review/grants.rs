@@ -24,11 +24,11 @@ pub fn gains(subject: &Subject, holder: Holder, gained: &[Beyond]) -> Vec<Findin
         let risk = match holder {
             Holder::Operator(own_groups) => escalation::risk(permission, own_groups),
             Holder::User => escalation::risk(permission, &no_groups),
-            Holder::Role => escalation::risk(Permission { namespace: Some(""), ..permission }, &no_groups),
+            Holder::Role => escalation::risk_in_user_role(permission),
         };
         match (risk, holder) {
             (Some(risk), _) => (Class::Escalation, risk.harm, risk.why),
-            (None, Holder::Role) => (Class::UserAccessGained, Harm::Low, ""),
+            (None, Holder::Role) if !escalation::writes_builtin(permission) => (Class::UserAccessGained, Harm::Low, ""),
             (None, _) => (Class::PermissionAdded, Harm::Medium, ""),
         }
     })

@@ -27,6 +27,7 @@ fn a_shipped_escalation_for_users_is_refused_until_it_is_excluded_or_accepted() 
     });
     for shipped in [
         for_role("view", &["get secrets"]),
+        for_role("view", &["patch deployments.apps"]),
         for_role("edit", &["* *.*"]),
         rbac("ClusterRoleBinding", "extra", everyone),
     ] {
@@ -52,6 +53,13 @@ fn a_role_that_gathers_the_default_ones_is_an_escalation() {
     let selectors = json!([{"matchLabels": {"kubernetes.io/bootstrapping": "rbac-defaults"}}]);
     let gathering = merged(for_role("view", &[]), json!({"aggregationRule": {"clusterRoleSelectors": selectors}}));
     refusal(&Project::with(&Bundle::app().ships(gathering), json!({})), "user-escalation").says("grants everything");
+}
+
+#[test]
+fn a_write_on_a_builtin_kind_for_users_needs_review() {
+    let giving = |words| Bundle::app().ships(for_role("view", &[words]));
+    let misses = [giving("get nodes"), giving("delete shops.example.test")];
+    crate::diff::check("review", &Bundle::app(), &[giving("delete persistentvolumeclaims")], &misses);
 }
 
 #[test]
