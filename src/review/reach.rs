@@ -95,6 +95,10 @@ impl<'a> Webhook<'a> {
         (&self.hook, self.settings["clientConfig"]["service"]["namespace"].str())
     }
 
+    fn url(&self) -> Option<&'a str> {
+        self.settings["clientConfig"]["url"].text()
+    }
+
     fn writes(&self) -> impl Iterator<Item = Write<'a>> + use<'a> {
         self.settings["rules"].items().iter().flat_map(|rule| {
             rule["apiGroups"].strings().flat_map(move |group| {
@@ -118,6 +122,7 @@ impl<'a> Webhook<'a> {
     fn has(&self, power: Power, write: Write, other: &Self) -> bool {
         let selects_as_much = |key: &str| selector::includes(&self.settings[key], &other.settings[key]);
         self.powers(write).any(|own| own == power)
+            && other.url().is_none_or(|url| self.url() == Some(url))
             && self.writes().any(|own| own.includes(write))
             && SELECTORS.into_iter().all(|(key, _)| selects_as_much(key))
             && self.conditions().all(|own| other.conditions().any(|theirs| theirs == own))
@@ -133,7 +138,8 @@ impl<'a> Webhook<'a> {
     fn limits(&self) -> String {
         let selectors = SELECTORS.into_iter().filter(|(key, _)| !selector::is_empty(&self.settings[*key]));
         let selectors = selectors.map(|(key, words)| format!(", {words} {}", selector::spelled(&self.settings[key])));
-        selectors.chain(self.conditions().map(|condition| format!(", if {condition}"))).collect()
+        let conditions = self.conditions().map(|condition| format!(", if {condition}"));
+        selectors.chain(conditions).chain(self.url().map(|url| format!(", at {url}"))).collect()
     }
 }
 

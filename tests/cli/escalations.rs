@@ -154,3 +154,19 @@ fn a_webhook_that_newly_has_a_say_over_others_resources() {
         project.bundle("bundle", worse).run("diff --fail-on webhook-reach").exits(1);
     }
 }
+
+#[test]
+fn a_webhook_that_sends_secrets_to_a_new_address() {
+    let calling = |client: Value| {
+        let rules =
+            json!([{"apiGroups": [""], "apiVersions": ["v1"], "resources": ["secrets"], "operations": ["CREATE"]}]);
+        let webhook =
+            json!({"name": "scan.example.test", "failurePolicy": "Ignore", "rules": rules, "clientConfig": client});
+        let body = json!({"webhooks": [webhook]});
+        Bundle::app().ships(object("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "scan", body))
+    };
+    let inside = calling(json!({"service": {"name": "scan", "namespace": "ops"}}));
+    let [outside, elsewhere] = ["a", "b"].map(|host| calling(json!({"url": format!("https://{host}.example/")})));
+    check("webhook-reach", &inside, std::slice::from_ref(&outside), &[]);
+    check("webhook-reach", &outside, &[elsewhere], &[inside]);
+}
