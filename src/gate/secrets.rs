@@ -15,7 +15,7 @@ pub fn guard(handout: &Handout, found: &mut Diagnostics) {
     for (maker, object) in handout.with_makers().filter(|(maker, object)| may_hold_one(*maker, object, handout)) {
         let is_the_users = |value: &Node| !maker.is_some_and(|resolved| is_shipped(value, resolved));
         for secret in secrets::within(&object.body) {
-            let readable = secrets::readable(secret).filter(|(_, value)| is_the_users(value));
+            let readable = secrets::readable(&secret).filter(|(_, value)| is_the_users(value));
             let keys: Vec<&str> = readable.map(|(key, _)| key).collect();
             if !keys.is_empty() {
                 let operator = maker.map(|resolved| resolved.operator.name.as_str());

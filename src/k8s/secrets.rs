@@ -4,7 +4,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::yaml::Node;
+use crate::yaml::{self, Node, map};
+
+/// The keys of a Secret that hold none of its data.
+const NO_DATA: [&str; 7] = ["apiVersion", "immutable", "kind", "metadata", "sops", "status", "type"];
 
 /// A value that is filled in at sync time: by Flux, by Argo CD's vault plugin, or by a policy's template.
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(\$\{\w+\}|<path:[^<>\s]+>|\{\{[^{}]+\}\})\s*$"));
@@ -28,21 +31,47 @@ fn visit<'a>(node: &'a Node, each: &mut impl FnMut(&'a Node)) {
 }
 
 /// The object itself if it is a Secret, and each Secret that it wraps, as a Template or a policy does.
-pub fn within(body: &Node) -> Vec<&Node> {
+pub fn within(body: &Node) -> Vec<Node> {
     let mut secrets = Vec::new();
     visit(body, &mut |node| {
         if node["kind"].str() == "Secret" && node["apiVersion"].str() == "v1" {
-            secrets.push(node);
+            secrets.push(node.clone());
+        }
+        // A policy can hold its objects as text.
+        if let Some(text) = node["object-templates-raw"].text() {
+            secrets.extend(yaml::read_unplaced(text).iter().flatten().flat_map(within));
         }
     });
+    let parameters = parameters_of(&secrets, body);
+    secrets.extend(parameters);
     secrets
+}
+
+/// The values that a Template fills into these Secrets, as one more Secret.
+fn parameters_of(secrets: &[Node], template: &Node) -> Option<Node> {
+    let is_filled_in = |parameter: &&Node| {
+        let variable = format!("${{{}}}", parameter["name"].str());
+        secrets.iter().flat_map(values).any(|(_, value)| value.str() == variable)
+    };
+    let used = template["parameters"].items().iter().filter(is_filled_in);
+    let data = Node::map(used.map(|parameter| (parameter["name"].str(), parameter["value"].clone())));
+    (!data.is_empty()).then(|| map! { "data" => data })
+}
+
+/// The data of a Secret by its keys, and whatever a slip has put beside it.
+fn values(secret: &Node) -> impl Iterator<Item = (&str, &Node)> {
+    let is_data = |key: &str, value: &Node| matches!(key, "data" | "stringData") && value.is_map();
+    // With no `metadata`, this only refers to a Secret.
+    let is_object = secret["metadata"].is_map();
+    let strays =
+        secret.entries().filter(move |(key, value)| is_object && !is_data(key, value) && !NO_DATA.contains(key));
+    secret["data"].entries().chain(secret["stringData"].entries()).chain(strays)
 }
 
 /// The keys of a Secret whose values anyone who has the file can read, with those values.
 pub fn readable(secret: &Node) -> impl Iterator<Item = (&str, &Node)> {
     let is_encrypted = |value: &str| secret["sops"].is_map() && value.starts_with("ENC[") && value.ends_with(']');
-    let values = secret["data"].entries().chain(secret["stringData"].entries());
-    values
+    values(secret)
         .filter(move |(_, value)| !value.is_empty() && !is_encrypted(value.str()) && !PLACEHOLDER.is_match(value.str()))
 }
 

@@ -82,7 +82,8 @@ fn read(place: &Place) -> Option<String> {
 fn holds_a_secret(document: &str) -> bool {
     let is_kind = |line: &str| {
         let bare = line.replace([' ', '"', '\''], "");
-        bare.split(['{', ',', '}', '#']).any(|entry| entry.trim_start_matches('-') == "kind:Secret")
+        bare.split(['{', ',', '}', '#'])
+            .any(|entry| matches!(entry.trim_start_matches('-'), "kind:Secret" | "kind:SecretList"))
     };
     let bytes = document.as_bytes();
     let mut done = 0;

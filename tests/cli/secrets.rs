@@ -30,13 +30,20 @@ fn is_refused(project: &Project) {
 fn a_readable_secret_is_refused() {
     let encrypted = "ENC[AES256_GCM,data:AA==,iv:AA==,tag:AA==,type:str]";
     let plain = secret(json!({"stringData": {"word": "swordfish"}}));
+    let filled_in = secret(json!({"stringData": {"word": "${WORD}"}}));
+    let template = |rest| object("template.openshift.io/v1", "Template", "ops/wrapper", rest);
+    let as_text = json!([{"objectDefinition": plain}]).to_string();
     for input in [
         plain.clone(),
         secret(json!({"data": {"word": "c3dvcmRmaXNo"}})),
         secret(json!({"stringData": {"a": encrypted, "word": "swordfish"}, "sops": {"version": "3"}})),
         secret(json!({"stringData": {"word": "${WORD:=swordfish}"}})),
         secret(json!({"stringData": {"word": "swordfish${TAIL}"}})),
-        object("template.openshift.io/v1", "Template", "ops/wrapper", json!({"objects": [plain]})),
+        secret(json!({"stringdata": {"word": "swordfish"}})),
+        secret(json!({"stringData": "word:swordfish"})),
+        template(json!({"objects": [plain]})),
+        template(json!({"objects": [filled_in], "parameters": [{"name": "WORD", "value": "swordfish"}]})),
+        object("policy.example/v1", "Policy", "ops/wrapper", json!({"spec": {"object-templates-raw": as_text}})),
     ] {
         is_refused(&with_input(input));
     }
@@ -95,4 +102,11 @@ fn what_only_looks_like_a_login_passes() {
 fn ignore_lifts_it() {
     let spec = json!({"proxy": {"httpsProxy": LOGIN}, "ignore": ["secret-data"]});
     Project::in_set(&Bundle::app(), json!({}), spec, &[]).run("render --deny-warnings").ok();
+}
+
+#[test]
+fn a_faulty_list_of_secrets_is_not_quoted() {
+    let item = json!({"metadata": {"name": "db"}, "data": {"word": "c3dvcmRmaXNo"}});
+    let list = json!({"apiVersion": "v1", "kind": "SecretList", "items": [item]});
+    with_input(list).run("render").fails("invalid-object").never_says("c3dvcmRmaXNo");
 }
