@@ -75,6 +75,11 @@ pub fn readable(secret: &Node) -> impl Iterator<Item = (&str, &Node)> {
         .filter(move |(_, value)| !value.is_empty() && !is_encrypted(value.str()) && !PLACEHOLDER.is_match(value.str()))
 }
 
+/// Whether a value of this Secret is a `${VAR}`.
+pub fn has_variable(secret: &Node) -> bool {
+    values(secret).any(|(_, value)| value.str().starts_with("${") && PLACEHOLDER.is_match(value.str()))
+}
+
 /// Each text that holds a proxy's address with a login, and the name that the address goes by.
 pub fn proxy_logins(body: &Node) -> Vec<(&str, &Node)> {
     let mut logins = Vec::new();

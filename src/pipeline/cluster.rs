@@ -226,11 +226,13 @@ impl Cluster {
         if self.mode != Mode::Plugin {
             sync::place_input(&self.config, rendered, found);
         }
+        let units = sync::arrange(&self.config, operators, rendered, found);
         if matches!(self.mode, Mode::Write | Mode::Compare | Mode::Check) {
             sync::require_namespaces(rendered, found);
             sync::require_tool(&self.config, rendered, found);
+            sync::check_units(&self.config, &units, rendered, found);
         }
-        sync::arrange(&self.config, operators, rendered, found)
+        units
     }
 
     fn would_move_own_directory(&self, resolution: &Resolution) -> bool {

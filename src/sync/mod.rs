@@ -4,6 +4,7 @@ mod dry_runs;
 mod namespaces;
 mod needs;
 mod part;
+mod settings;
 mod stalls;
 pub mod steps;
 mod units;
@@ -11,6 +12,7 @@ mod waves;
 
 pub use namespaces::{place_input, require_namespaces};
 pub use part::{Part, is_custom};
+pub use settings::check_units;
 pub use stalls::require_tool;
 pub use units::{Unit, name as unit_name};
 pub use waves::of as wave_of;

@@ -57,5 +57,6 @@ mod steps;
 mod summary;
 mod sync;
 mod tighten;
+mod units;
 mod webhooks;
 mod workloads;
