@@ -155,6 +155,7 @@ ids! {
         UnusedAccept = "unused-accept",
         UnmirroredImage = "unmirrored-image",
         PodSecurity = "pod-security",
+        FluxPath = "flux-path",
         LargeRelease = "large-release",
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use super::flux_path;
 use super::{Cluster, Inputs, Mode, OneBundle, Origin};
 use crate::config::{Config, DEFAULT_NAME, Document, Mirrors, Numbers, Overrides};
 use crate::diagnostic::{Diagnostics, Id, Place};
@@ -136,7 +137,7 @@ impl Fleet {
         self.refuse_overlap(&outputs, "output");
         let all: HashSet<&Path> = outputs.iter().flatten().map(PathBuf::as_path).collect();
         for Cluster { config, found, .. } in &mut self.clusters {
-            refuse_anothers_flux_path(config, &all, found);
+            flux_path::check(config, &all, found);
         }
         for (Cluster { config, found, .. }, output) in self.clusters.iter_mut().zip(outputs.iter().flatten()) {
             let inputs = config.sources().chain([Path::new(&*config.place.file)]);
@@ -201,20 +202,6 @@ impl Fleet {
             Some((cluster.name.clone(), result?))
         });
         (results.into_iter().flatten().collect(), all)
-    }
-}
-
-/// A `path` that is inherited or copied would have this cluster sync the objects of another.
-fn refuse_anothers_flux_path(config: &Config, outputs: &HashSet<&Path>, found: &mut Diagnostics) {
-    let Some(flux) = config.sync.flux().filter(|flux| flux.source["kind"].str() == "GitRepository") else { return };
-    let own = [&config.output, &config.own_output].map(|output| disk::canonical(output));
-    // The top of the repository is not known, so each folder above the output is tried as that.
-    let meanings: Vec<PathBuf> = own[1].ancestors().map(|top| disk::canonical(&top.join(&*flux.path))).collect();
-    let is_render = |folder: &PathBuf| outputs.contains(folder.as_path()) || disk::is_output(folder);
-    if !meanings.iter().any(|folder| own.contains(folder)) && meanings.iter().any(is_render) {
-        let message = format!("`{}` is another render, and this one is {}", flux.path, config.output.display());
-        let help = "give each cluster its own `sync.flux.path`, or Flux applies the other's objects here";
-        found.push(flux.path.invalid(message, help));
     }
 }
 

@@ -4,6 +4,7 @@ mod claims;
 mod cluster;
 mod directory;
 mod fleet;
+mod flux_path;
 mod inputs;
 mod mode;
 mod owner;

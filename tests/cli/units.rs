@@ -44,3 +44,13 @@ fn no_unit_takes_the_name_of_another_kustomization() {
         .fails("object-clash")
         .says("flux-system/flux-system");
 }
+
+#[test]
+fn a_path_that_misses_the_output_in_its_repository_is_named() {
+    let project = with_units(&json!({}), &[]);
+    project.run("render --deny-warnings").ok();
+    project.shell("git init -q").ok();
+    project.run("render").warns("flux-path").says("path: rendered");
+    project.write("olmrender.yaml", project.read("olmrender.yaml").replace("prod/rendered", "./rendered"));
+    project.run("render --deny-warnings").ok();
+}
