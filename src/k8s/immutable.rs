@@ -231,6 +231,13 @@ pub fn is_forced_by_flux(object: &Object) -> bool {
 
 pub fn is_forced_by_argo(object: &Object) -> bool {
     ARGO_FORCE.iter().all(|wanted| object.options(SYNC_OPTIONS).any(|option| option == *wanted))
+        || is_replaced_as_hook(object)
+}
+
+/// With no policy, Argo CD deletes a hook before it makes the next.
+fn is_replaced_as_hook(object: &Object) -> bool {
+    let policies: Vec<&str> = object.options("argocd.argoproj.io/hook-delete-policy").collect();
+    object.annotations().get("argocd.argoproj.io/hook").is_some() && policies != ["HookFailed"]
 }
 
 /// The command that turns a CRD's conversion webhook off.

@@ -143,3 +143,19 @@ fn the_users_objects_meet_the_same_rules() {
         assert_eq!(run.stderr.contains(&format!("{name} (")), case.refused.is_some(), "{name}");
     }
 }
+
+#[test]
+fn argo_cd_makes_a_hook_again_by_itself() {
+    let job = |image: &str| {
+        let pod = json!({"containers": [{"name": "run", "image": image}], "restartPolicy": "Never"});
+        let metadata = json!({"annotations": {"argocd.argoproj.io/hook": "PostSync"}});
+        object("batch/v1", "Job", "ops/after", json!({"metadata": metadata, "spec": {"template": {"spec": pod}}}))
+    };
+    for (tool, status) in [(argo(), 0), (flux(), 2)] {
+        let project = Project::in_set(&Bundle::app(), json!({}), tool, &[job("images.example/one")]);
+        project.render();
+        project.write("olmrender.yaml", project.read("olmrender.yaml").replace("example/one", "example/two"));
+        assert_eq!(project.run("diff").ok().stdout.contains("the sync fails"), status != 0);
+        project.run("render").exits(status);
+    }
+}
