@@ -4,7 +4,6 @@ use foldhash::{HashMap, HashSet};
 
 use super::Write;
 use crate::bundle;
-use crate::config::Tool;
 use crate::diagnostic::{Diagnostics, Id};
 use crate::k8s::{Identity, Object, schema};
 use crate::layout::Folder;
@@ -23,7 +22,7 @@ pub fn guard(write: &Write, found: &mut Diagnostics) -> HashSet<Identity> {
     }
     let stakes = Stakes::new(write);
     let allowed: HashSet<String> = write.allowed_removals.iter().map(|name| name.to_lowercase()).collect();
-    for (folder, object) in leaving.into_iter().filter(|(_, object)| is_pruned(object, &write.config.sync)) {
+    for (folder, object) in leaving.into_iter().filter(|(_, object)| render::is_pruned(object, &write.config.sync)) {
         let Some(loss) = stakes.of(folder, object) else { continue };
         at_stake.insert(object.identity());
         let name = removal_name(object);
@@ -40,15 +39,6 @@ pub fn guard(write: &Write, found: &mut Diagnostics) -> HashSet<Identity> {
         found.push_about(folder.operator_name(), Id::ObjectRemoved.at(write.place.clone(), message, help));
     }
     at_stake
-}
-
-/// Where the config states its tool, the guard of that tool is enough.
-pub fn is_pruned(object: &Object, tool: &Tool) -> bool {
-    match tool {
-        Tool::ArgoCd => !render::is_kept_by_argo_cd(object),
-        Tool::Flux(_) => !render::is_kept_by_flux(object),
-        Tool::Unstated => !(render::is_kept_by_argo_cd(object) && render::is_kept_by_flux(object)),
-    }
 }
 
 /// As `--allow-removal` spells it.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Write, data, removals};
+use super::{Write, removals};
 use crate::config::Tool;
 use crate::diagnostic::{Diagnostics, Id, listed};
 use crate::k8s::crd::{Definitions, Fault, Problem};
@@ -98,7 +98,7 @@ pub fn leavers(write: &Write, found: &mut Diagnostics) {
     let staying: HashSet<Identity> = new.objects().map(Object::identity).collect();
     let mut deleted: HashMap<(&str, Option<&str>), Vec<&Object>> = HashMap::default();
     for object in old.in_folder(&Folder::Resources) {
-        if is_custom(object) && data::is_pruned(object, &config.sync) && !staying.contains(&object.identity()) {
+        if is_custom(object) && render::is_pruned(object, &config.sync) && !staying.contains(&object.identity()) {
             for namespace in [Some(object.namespace()), None] {
                 deleted.entry((object.group(), namespace)).or_default().push(object);
             }

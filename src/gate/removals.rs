@@ -57,7 +57,7 @@ pub fn replaced_installs(write: &Write, found: &mut Diagnostics) {
 /// What holds data is refused. Anything else of the user's is named.
 pub fn objects(write: &Write, found: &mut Diagnostics) {
     let at_stake = data::guard(write, found);
-    for Departure { folder, what, why } in review::departures(write.old, write.new) {
+    for Departure { folder, what, why } in review::departures(write.old, write.new, &write.config.sync) {
         let operator = folder.operator_name();
         let is_told = matches!(&what, Subject::Object(identity) if at_stake.contains(identity));
         if is_told || (operator.is_some() && !write.new.folders.contains_key(folder)) {

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::config::{COMPARE_OPTIONS, FLUX_PRUNE, PruneGuard};
+use crate::config::{COMPARE_OPTIONS, FLUX_PRUNE, PruneGuard, Tool};
 use crate::diagnostic::{Diagnostics, Id, Place};
 use crate::k8s::{Object, SYNC_OPTIONS};
 use crate::yaml::Node;
@@ -131,10 +131,19 @@ pub fn is_guarded(object: &Object) -> bool {
     protecting.all(|guard| guard.stated(object) == Some(guard.option))
 }
 
+/// Where the config states its tool, the guard of that tool is enough.
+pub fn is_pruned(object: &Object, tool: &Tool) -> bool {
+    match tool {
+        Tool::ArgoCd => !is_kept_by_argo_cd(object),
+        Tool::Flux(_) => !is_kept_by_flux(object),
+        Tool::Unstated => !(is_kept_by_argo_cd(object) && is_kept_by_flux(object)),
+    }
+}
+
 pub fn is_kept_by_flux(object: &Object) -> bool {
     object.options(FLUX_PRUNE).any(|option| option == "disabled")
 }
 
-pub fn is_kept_by_argo_cd(object: &Object) -> bool {
+fn is_kept_by_argo_cd(object: &Object) -> bool {
     object.options(SYNC_OPTIONS).any(|option| option == "Prune=false")
 }

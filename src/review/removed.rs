@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::{Change, Class, Finding, Side, Subject};
+use crate::config::Tool;
 use crate::k8s::{Identity, Object, schema};
 use crate::layout::Folder;
 use crate::render::{self, Rendered};
@@ -15,7 +16,7 @@ pub struct Departure<'a> {
 }
 
 /// What the user passed through, catalog servers, and what an operator shipped that holds data.
-pub fn departures<'a>(old: &'a Rendered, new: &Rendered) -> Vec<Departure<'a>> {
+pub fn departures<'a>(old: &'a Rendered, new: &Rendered, tool: &Tool) -> Vec<Departure<'a>> {
     let staying: HashSet<Identity> = new.objects().map(Object::identity).collect();
     let mut departures = Vec::new();
     for (folder, objects) in &old.folders {
@@ -31,7 +32,7 @@ pub fn departures<'a>(old: &'a Rendered, new: &Rendered) -> Vec<Departure<'a>> {
                 _ if !render::is_generated(object) && holds_data(object) => Subject::object(object),
                 _ => continue,
             };
-            departures.push(Departure { folder, what, why: consequence(object) });
+            departures.push(Departure { folder, what, why: consequence(object, tool) });
         }
     }
     departures
@@ -44,16 +45,17 @@ pub fn holds_data(object: &Object) -> bool {
     is_operand || kinds.contains(&object.kind())
 }
 
-fn consequence(object: &Object) -> &'static str {
-    if render::is_guarded(object) {
-        "it stays in the cluster, but is no longer managed here"
-    } else {
+fn consequence(object: &Object, tool: &Tool) -> &'static str {
+    if render::is_pruned(object, tool) {
         "a sync that prunes deletes it"
+    } else {
+        "it stays in the cluster, but is no longer managed here"
     }
 }
 
 pub(super) fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
-    for Departure { what, why, .. } in departures(old.rendered, new.rendered) {
+    let tool = new.config.map_or(&Tool::Unstated, |config| &config.sync);
+    for Departure { what, why, .. } in departures(old.rendered, new.rendered, tool) {
         findings.push(Finding::new(Class::ObjectRemoved, what, Change::IsRemoved, "").because(why));
     }
 }

@@ -268,3 +268,14 @@ fn an_issuer_stays_while_a_certificate_names_it() {
     project.write("olmrender.yaml", Project::in_set(&hooked("app"), json!({}), spec, &[]).read("olmrender.yaml"));
     refusal(&project, "object-removed").says("Certificate ops/app-service-cert").says("ClusterIssuer/house");
 }
+
+#[test]
+fn what_the_stated_tool_keeps_is_said_to_stay() {
+    let guard = annotated(&json!({"argocd.argoproj.io/sync-options": "Prune=false"}));
+    let claim = object("v1", "PersistentVolumeClaim", "ops/data", guard);
+    let project = Project::in_set(&Bundle::app(), json!({}), crate::sync::argo(), &[claim]);
+    project.render();
+    project.write("olmrender.yaml", documents(&project.read("olmrender.yaml"))[0].to_string());
+    project.run("diff").ok().says("it stays in the cluster");
+    project.run("render").warns("object-removed").says("it stays in the cluster");
+}
