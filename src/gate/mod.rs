@@ -51,6 +51,7 @@ const GUARDS: &[fn(&Write, &mut Diagnostics)] = &[
     immutable::guard,
     order::ahead_of_their_crds,
     order::leavers,
+    order::left_behind,
     order::renamed_units,
 ];
 

@@ -138,6 +138,32 @@ pub fn leavers(write: &Write, found: &mut Diagnostics) {
     }
 }
 
+/// Resources that stay while the operator that served them goes. They may be meant to, so this only warns.
+pub fn left_behind(write: &Write, found: &mut Diagnostics) {
+    fn defined(crd: &Object) -> Option<(&str, &str)> {
+        crd.is_crd().then(|| (crd.spec()["group"].str(), crd.spec()["names"]["kind"].str()))
+    }
+    let Write { old, new, place, .. } = write;
+    let still_served: HashSet<_> = new.objects().filter_map(defined).collect();
+    let mut servers = HashMap::default();
+    for name in removals::uninstalled(write) {
+        let kinds = old.in_folder(&Folder::operator(name)).iter().filter_map(defined);
+        servers.extend(kinds.filter(|kind| !still_served.contains(kind)).map(|kind| (kind, name)));
+    }
+    let mut staying: BTreeMap<&str, Vec<Identity>> = BTreeMap::new();
+    for object in new.in_folder(&Folder::Resources) {
+        if let Some(name) = servers.get(&(object.group(), object.kind())) {
+            staying.entry(name).or_default().push(object.identity());
+        }
+    }
+    for (name, objects) in staying {
+        let message = format!("{name} leaves, and nothing will look after {}", listed(objects));
+        let help =
+            "to be rid of them, remove them and sync first: only the running operator takes their finalizers off";
+        found.push(Id::SyncOrder.at(place.clone(), message, help).only_warning());
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]
 enum Tie {
     /// Its roles name the group. With a CRD that is shared, nothing else in its folder does.

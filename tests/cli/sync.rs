@@ -391,6 +391,15 @@ fn an_operator_leaves_after_its_resources() {
 }
 
 #[test]
+fn resources_that_outlast_their_operator_are_named() {
+    let (app, other) = (Bundle::app().owns("Store"), Bundle::new("other", "1.0.0"));
+    let (project, input) = (Project::new(), [store("app/a", json!({}))]);
+    install(&project, &[&app, &other], argo(), &input).render();
+    let run = install(&project, &[&other], argo(), &input).run("render --allow-removal app");
+    run.warns("sync-order").says("nothing will look after Store app/a");
+}
+
+#[test]
 fn a_tenant_leaves_after_its_resources_though_its_crd_stays() {
     let project = Project::new();
     project.bundle("b", &Bundle::app().owns("Store").rules("permissions", [rule("get stores.example.test")]));
