@@ -90,13 +90,11 @@ impl Cluster {
             let message =
                 format!("{lock} has {package} in {namespace} and this stream lacks it, so a sync would uninstall it");
             let mut folders = built.inventory.operators();
-            let command = match folders.find(|(_, installed)| entry.is_at(&installed.namespace, &installed.package)) {
-                Some((folder, _)) => format!("olmrender render --allow-removal {folder}"),
-                None => "olmrender update".into(),
+            let remedy = match folders.find(|(_, installed)| entry.is_at(&installed.namespace, &installed.package)) {
+                Some((folder, _)) => format!("run `olmrender render --allow-removal {folder}` with this config"),
+                None => "run `olmrender update` with this config, which also moves each operator that can move".into(),
             };
-            let help = format!(
-                "put it back in the input; if you mean that, run `{command}` with this config, and commit the lock"
-            );
+            let help = format!("put it back in the input; if you mean that, {remedy}, and commit the lock");
             found.add(Id::OperatorRemoval, Place::file(&lock), message, help);
         }
     }
