@@ -77,7 +77,7 @@ fn the_example_goes_through_upgrade_promotion_rollback_and_removal() {
     fleet.merge("promote/stage");
     assert_eq!(fleet.versions("gauge"), "1.1.0 1.0.0 1.0.0 1.1.0");
     fleet.run_workflow("promote", "TARGET=prod").ok();
-    assert_eq!(fleet.0.read(".home/pulls/promote-prod").matches("get on secrets").count(), 1);
+    assert_eq!(fleet.0.read(".home/pulls/promote-prod").matches("reads Secrets").count(), 1);
     fleet.merge("promote/prod");
     assert_eq!(fleet.versions("winch"), "2.0.1 2.0.1 2.0.1");
 

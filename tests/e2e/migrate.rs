@@ -153,7 +153,7 @@ fn what_is_refused_or_only_shown_changes_nothing(stage: &Stage, catalog: &str) {
     with_patch(json!({"spec": {"selector": {"matchLabels": label}, "template": {"metadata": {"labels": label}}}}))
         .fails("migration-blocked")
         .says("selector");
-    with_patch(json!({"spec": {"replicas": -1}})).fails("cluster").says("dry run").says("spec.replicas");
+    with_patch(json!({"spec": {"minReadySeconds": -1}})).fails("cluster").says("dry run").says("spec.minReadySeconds");
     let variable = json!({"name": "A", "valueFrom": {"secretKeyRef": {"name": "none", "key": "a"}}});
     trial.project.write("olmrender.yaml", &config);
     trial.edit_config(|all| all[1]["spec"]["config"] = json!({"env": [variable]}));

@@ -67,8 +67,8 @@ struct World {
     proxy: Value,
     /// How many edges `update` has been asked to follow, by package, since each was last rendered.
     asked: BTreeMap<&'static str, u64>,
-    /// Locks from earlier in the sequence, for a bad merge to bring back.
-    locks: Vec<String>,
+    /// Locks from earlier in the sequence, for a bad merge to bring back, each with the moves that it was asked for.
+    locks: Vec<(String, BTreeMap<&'static str, u64>)>,
     log: Vec<String>,
 }
 
@@ -185,7 +185,8 @@ impl World {
         let package = ["agent", "app"][random.usize(..2)];
         let choice = random.usize(..14);
         self.log.push(format!("edit {choice} of {package}"));
-        self.locks.extend(std::fs::read_to_string(self.project.path(&self.lock())));
+        let lock = std::fs::read_to_string(self.project.path(&self.lock()));
+        self.locks.extend(lock.map(|lock| (lock, self.asked.clone())));
         match choice {
             0 => {
                 std::fs::remove_file(self.project.path(self.file)).unwrap();
@@ -198,7 +199,9 @@ impl World {
             5 if self.overlay.len() > 1 => _ = self.overlay.remove(random.usize(..self.overlay.len())),
             6 => _ = std::fs::remove_file(self.project.path(&self.lock())),
             7 if !self.locks.is_empty() => {
-                self.project.write(&self.lock(), &self.locks[random.usize(..self.locks.len())]);
+                let (lock, asked) = &self.locks[random.usize(..self.locks.len())];
+                self.project.write(&self.lock(), lock);
+                self.asked = asked.clone();
             }
             8 => {
                 self.newest += 1;

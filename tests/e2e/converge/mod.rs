@@ -37,6 +37,14 @@ impl<T: Tool> Estate<T> {
         self.replay.push(&self.project)
     }
 
+    /// The conversion webhooks that go with these operators take the consent that the refusal prints.
+    #[track_caller]
+    fn uninstall(&self, flags: &str) -> Run {
+        let render = format!("render {flags}");
+        let refusal = self.configure("other/1.0.0", &resources()[1..2]).run(&render).fails("crd-breaking");
+        self.project.paste(&refusal).run(&render).ok()
+    }
+
     /// As `git revert` would, it brings back files that no render has checked against the present ones.
     fn revert_to(&mut self, rendered: BTreeMap<String, String>) -> &mut Replay<T> {
         self.replay.push(self.project.write_all("rendered", rendered))
@@ -120,18 +128,13 @@ fn flux_installs_upgrades_reverts_and_uninstalls() {
             .run(&format!("render {REMOVE_RESOURCES}"))
             .ok();
         estate.replay.push(&estate.project).converge();
-        estate.configure("other/1.0.0", kept).run(&format!("render {REMOVE_OPERATORS}")).ok()
+        estate.uninstall(REMOVE_OPERATORS)
     });
 }
 
 #[test]
 fn argo_cd_installs_upgrades_reverts_and_uninstalls() {
-    goes_through_its_whole_life::<Argo>(|estate| {
-        estate
-            .configure("other/1.0.0", &resources()[1..2])
-            .run(&format!("render {REMOVE_RESOURCES} {REMOVE_OPERATORS}"))
-            .ok()
-    });
+    goes_through_its_whole_life::<Argo>(|estate| estate.uninstall(&format!("{REMOVE_RESOURCES} {REMOVE_OPERATORS}")));
 }
 
 /// Leaves the cluster with no pod for `kite`, and with a revert that cannot be applied.
