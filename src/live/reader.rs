@@ -20,7 +20,8 @@ const MAX_PAGES: i64 = 4;
 
 pub struct Reader<'a> {
     pub kubectl: &'a Kubectl,
-    /// The path in the server's address. `get --raw` drops it, and behind a gateway would then ask another cluster.
+    /// The path in the server's address, if this kubectl drops it from `get --raw`. Behind a gateway, it would then ask
+    /// another cluster.
     root: String,
 }
 
@@ -53,7 +54,9 @@ impl<'a> Reader<'a> {
         let server =
             kubectl.call(&["config", "view", "--minify", "--output=jsonpath={.clusters[0].cluster.server}"], &[])?;
         let address = reqwest::Url::parse(&String::from_utf8_lossy(&server));
-        let root = address.map(|address| address.path().trim_end_matches('/').into()).unwrap_or_default();
+        let path: String = address.map(|address| address.path().trim_end_matches('/').into()).unwrap_or_default();
+        let is_dropped = !path.is_empty() && kubectl.call(&["get", &format!("--raw={path}/version")], &[]).is_ok();
+        let root = if is_dropped { path } else { String::new() };
         Ok(Self { kubectl, root })
     }
 
