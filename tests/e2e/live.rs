@@ -17,6 +17,7 @@ fn a_cluster_is_asked() {
     cluster.stand_in_for(&[object("operators.coreos.com/v2", "OperatorCondition", "ops/any", json!({}))]);
     std::thread::scope(|scope| {
         scope.spawn(|| each_class_is_found_and_the_remedy_lets_the_upgrade_apply(&cluster));
+        scope.spawn(|| a_field_that_storing_anew_would_lose_is_named(&cluster));
         scope.spawn(|| a_harmless_upgrade_finds_nothing(&cluster));
         scope.spawn(|| edges_are_those_of_the_catalog_and_lead_from_what_runs(&cluster));
         scope.spawn(|| each_state_is_told_apart(&cluster));
@@ -141,6 +142,26 @@ fn each_class_is_found_and_the_remedy_lets_the_upgrade_apply(cluster: &Cluster) 
     assert_eq!(cluster.request("PATCH", condition, &overrides).0, 200);
     expected.retain(|finding| finding.starts_with("version-skipped"));
     assert_eq!(live_findings(&diff(&project, "reader")), expected);
+}
+
+fn a_field_that_storing_anew_would_lose_is_named(cluster: &Cluster) {
+    let storing = |stored: [&str; 2]| {
+        let mut crd = kind("Cleat", &stored, &["size"]);
+        let newer = usize::from(stored[1] == "v1");
+        crd["spec"]["versions"][newer]["schema"] =
+            kind("Cleat", &["v1"], &["other"])["spec"]["versions"][0]["schema"].take();
+        crd
+    };
+    let project = installed(cluster, &Bundle::new("cleat", "1.0.0").owns_crd(storing(["v1beta1", "v1"])), &[]);
+    cluster.create("cleats", &object("example.test/v1beta1", "Cleat", "team-a/one", json!({"spec": {"size": HUSH}})));
+    let new = Bundle::new("cleat", "1.0.0").owns_crd(kind("Cleat", &["v1"], &["other", "size"]));
+    ask_for(&project, &new, json!({}), &[]);
+    let loss = "stored-object | Cleat team-a/one | .spec.size";
+    assert!(live_findings(&diff(&project, "reader")).contains(loss));
+
+    // The object stays in its old version when the stored one moves on.
+    cluster.put(&[storing(["v1", "v1beta1"])]);
+    eventually(loss, || live_findings(&diff(&project, "reader")).contains(loss));
 }
 
 fn a_harmless_upgrade_finds_nothing(cluster: &Cluster) {

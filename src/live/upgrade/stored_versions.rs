@@ -25,12 +25,17 @@ pub fn dropped<'a>(live: &'a Object, new: &'a Object) -> impl Iterator<Item = &'
     live.body["status"]["storedVersions"].strings().filter(|stored| versions(new).all(|name| name != *stored))
 }
 
+/// The version that the remedy stores the objects in.
+pub fn kept_version<'a>(live: &'a Object, new: &'a Object) -> Option<&'a str> {
+    let is_kept = |version: &&str| serves(live, version) && versions(new).any(|name| name == *version);
+    storage_version(live).into_iter().chain(storage_version(new)).chain(versions(new)).find(is_kept)
+}
+
 /// Stores every object anew in a version that both CRDs have, and only then takes the others off the list.
 fn remedy(kubectl: &str, live: &Object, new: &Object) -> Remedy {
     let name = live.name();
     let current = storage_version(live);
-    let is_kept = |version: &&str| serves(live, version) && versions(new).any(|name| name == *version);
-    let Some(target) = current.into_iter().chain(storage_version(new)).chain(versions(new)).find(is_kept) else {
+    let Some(target) = kept_version(live, new) else {
         let advice = "The two CRDs have no version in common. Upgrade through a release that has both. Otherwise save \
                       the objects, delete the CRD, which deletes them, and make them again after the sync";
         return Remedy { subject: name.into(), advice, commands: Vec::new() };
@@ -54,6 +59,6 @@ fn remedy(kubectl: &str, live: &Object, new: &Object) -> Remedy {
     let status = shell_word(&json!({"status": {"storedVersions": [target]}}).to_string());
     commands.push(format!("{kubectl} patch crd {name} --subresource=status --type=merge -p {status}"));
     let advice = "Correct every stored object that the report names, and pause syncing. Then store the objects anew, \
-                  and sync with conflicts forced, as Flux and Argo CD do";
+                  and sync with conflicts forced: Flux and Argo CD do that, and kubectl takes --force-conflicts";
     Remedy { subject: name.into(), advice, commands }
 }
