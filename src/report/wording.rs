@@ -98,7 +98,7 @@ fn distinct<T: Copy + Eq + Hash>(items: impl Iterator<Item = T>) -> Vec<T> {
 
 fn tally(Tally { checked, fitting, unchecked }: Tally) -> String {
     let text = match checked {
-        0 if unchecked == 0 => return "you have no object of it to check".into(),
+        0 if unchecked == 0 => return "your input has no object of it to check".into(),
         0 => return format!("{unchecked} of your objects could not be checked"),
         1 => "1 of your objects was checked".into(),
         _ => format!("{checked} of your objects were checked"),

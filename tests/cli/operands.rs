@@ -108,3 +108,12 @@ fn a_rule_that_cannot_be_evaluated_is_unchecked_and_breaks_nothing() {
     }
     under_rules(["self.size > oldSelf.size"]).run("check --deny-warnings").ok();
 }
+
+#[test]
+fn an_object_that_meets_a_new_format_is_named_as_unchecked() {
+    let project = with_widget("v1", json!({"host": "soon"}));
+    project.render();
+    project.bundle("bundle", &bundle(json!({"host": {"format": "date-time"}})));
+    project.run("diff --fail-on operand-unchecked").exits(1).says("Widget ops/db").says("the format date-time");
+    project.run("check").ok().never_says("unchecked-operand");
+}

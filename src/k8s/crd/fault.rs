@@ -16,6 +16,8 @@ pub enum Problem {
     Unchecked,
     /// A rule on `oldSelf`, which holds an update against the stored object.
     UpdateRule,
+    /// The format of a text, which is not evaluated here.
+    Format,
 }
 
 /// It prints as a path and words of the CRD. It never holds a value of the object, since reports are published.
@@ -39,7 +41,7 @@ impl Fault {
 
     /// False if the field could not be checked.
     pub fn is_certain(&self) -> bool {
-        !matches!(self.problem, Problem::Unchecked | Problem::UpdateRule)
+        !matches!(self.problem, Problem::Unchecked | Problem::UpdateRule | Problem::Format)
     }
 
     /// Without the line and the hint, so that two versions of an object or of a CRD can have the same fault.

@@ -74,6 +74,10 @@ impl ValueChecker {
 
     fn text(&mut self, node: &Node, text: &str, schema: &Node, path: &str) {
         self.size(node, text.chars().count(), "Length", schema, path);
+        if let Some(format) = schema["format"].text() {
+            let what = format!("is not checked against the format {format}");
+            self.faults.push(Fault::new(Problem::Format, node, path, what));
+        }
         let Some(pattern) = schema["pattern"].text() else { return };
         match matches(text, pattern) {
             Some(true) => {}
