@@ -32,6 +32,11 @@ fn has_variable(text: &str) -> bool {
     text.contains("${")
 }
 
+/// The server stores `value: ""` as no value, and that is a value all the same.
+fn is_empty_variable(variable: &Node) -> bool {
+    variable["value"].is_empty() && variable["valueFrom"].is_empty()
+}
+
 struct Comparison {
     is_substituted: bool,
     paths: Vec<String>,
@@ -60,12 +65,17 @@ impl Comparison {
             Shape::List { merge_key, item } => (*merge_key, &**item),
             _ => ("", &Shape::Any),
         };
+        let is_of_variables = path.rsplit('.').next() == Some("env");
         if !key.is_empty() {
             for item in rendered {
                 let path = format!("{path}[{key}={}]", item[key].spelling().unwrap_or_default());
                 // A port can stand twice, once for each protocol.
                 let twins = live.iter().filter(|twin| twin[key] == item[key]);
                 let nearest = twins.map(|twin| self.apart(item, twin, shape, &path)).min_by_key(Vec::len);
+                let is_filled = |twin: &Node| twin[key] == item[key] && !is_empty_variable(twin);
+                if is_of_variables && is_empty_variable(item) && live.iter().any(is_filled) {
+                    self.paths.push(format!("{path}.value"));
+                }
                 self.paths.extend(nearest.unwrap_or_else(|| vec![path]));
             }
         } else if SHARED_LISTS.contains(&path) {
@@ -108,6 +118,14 @@ mod tests {
         let (tcp, udp) = (json!({"port": 53, "protocol": "TCP"}), json!({"port": 53, "protocol": "UDP"}));
         assert!(drift("Service", ports(json!([tcp, udp])), ports(json!([{"port": 1}, udp, tcp]))).is_empty());
         assert_eq!(drift("Service", ports(json!([udp])), ports(json!([tcp]))), [".spec.ports[port=53].protocol"]);
+    }
+
+    #[test]
+    fn an_empty_variable_that_has_been_filled_is_drift() {
+        let pod =
+            |value: &str| json!({"spec": {"containers": [{"name": "a", "env": [{"name": "B", "value": value}]}]}});
+        assert!(drift("Pod", pod(""), pod("")).is_empty());
+        assert_eq!(drift("Pod", pod(""), pod("other")), [".spec.containers[name=a].env[name=B].value"]);
     }
 
     #[test]
