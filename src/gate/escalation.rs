@@ -47,9 +47,7 @@ fn givers<'a>(finding: &Finding, access: &Access<'a>) -> Vec<&'a Object> {
     match &finding.subject {
         Subject::UserRole(role) => {
             givers = access.parts_of_user_role(role);
-            givers.retain(|part| {
-                part.body["rules"].items().iter().flat_map(|rule| rbac::expand(rule, None)).any(is_gained)
-            });
+            givers.retain(|part| access.rules(part).flat_map(|rule| rbac::expand(rule, None)).any(is_gained));
         }
         Subject::Grantee(group) => {
             givers = access.bindings_of(group.borrowed());

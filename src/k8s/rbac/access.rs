@@ -46,6 +46,10 @@ pub fn is_aggregated(role: &Object) -> bool {
     role.labels().entries().any(|(key, _)| key.contains("aggregate-to-"))
 }
 
+fn selectors_of(role: &Object) -> &[Node] {
+    role.body["aggregationRule"]["clusterRoleSelectors"].items()
+}
+
 /// Where a binding grants its role.
 pub fn scope_of(binding: &Object) -> Scope<'_> {
     (binding.kind() == "RoleBinding").then(|| binding.namespace())
@@ -143,24 +147,26 @@ impl<'a> Access<'a> {
         role.expanded.get_or_init(|| Arc::new(permissions())).clone()
     }
 
-    /// The roles from which one of [`USER_ROLES`] has its rules.
+    /// The roles through which one of [`USER_ROLES`] has its rules.
     pub fn parts_of_user_role(&self, name: &str) -> Vec<&'a Object> {
         self.roles[""].get(name).map(|role| self.parts(role.object)).unwrap_or_default()
     }
 
-    fn rules(&self, role: &'a Object) -> impl Iterator<Item = &'a Node> {
-        self.parts(role).into_iter().flat_map(|part| part.body["rules"].items())
+    /// The rules of a role that aggregates are those of the roles that it selects.
+    pub fn rules(&self, role: &'a Object) -> impl Iterator<Item = &'a Node> {
+        let has_own_rules = |part: &&Object| selectors_of(part).is_empty();
+        self.parts(role).into_iter().filter(has_own_rules).flat_map(|part| part.body["rules"].items())
     }
 
-    /// The role itself, or if it aggregates, the roles that it selects, at any remove.
+    /// The role itself, and the roles that it selects, at any remove.
     fn parts(&self, role: &'a Object) -> Vec<&'a Object> {
         let mut parts = Vec::new();
         let mut pending = vec![role];
         let mut seen = HashSet::from([role.name()]);
         while let Some(role) = pending.pop() {
-            let selectors = role.body["aggregationRule"]["clusterRoleSelectors"].items();
+            parts.push(role);
+            let selectors = selectors_of(role);
             if selectors.is_empty() {
-                parts.push(role);
                 continue;
             }
             let selected =
