@@ -2,6 +2,8 @@
 
 use super::Write;
 use crate::baseline::{Baseline, Inventory};
+use crate::bundle::InstallMode;
+use crate::config::Watch;
 use crate::diagnostic::{Diagnostics, Id};
 use crate::resolve::Resolved;
 
@@ -22,7 +24,17 @@ pub fn check(old: &Inventory, operators: &[Resolved], found: &mut Diagnostics) {
         let message =
             format!("{name} has no stated `watch`, and what it watches would change from {before} to {after}");
         let entry = if resolved.is_dependency() { "an `operators` entry for it" } else { "its entry of `operators`" };
-        let help = format!("write `watch: {before}` in {entry} to keep that, or `watch: {after}` to change it");
+        let csv = &resolved.bundle.csv;
+        let can_stay = match before {
+            Watch::All => csv.supports(InstallMode::All),
+            Watch::Own => csv.supports(InstallMode::Own),
+            Watch::Namespaces(_) => true,
+        };
+        let help = if can_stay {
+            format!("write `watch: {before}` in {entry} to keep that, or `watch: {after}` to change it")
+        } else {
+            format!("this version cannot keep that; write `watch: {after}` in {entry}, or stay at the old one")
+        };
         found.about(name, |found| found.add(Id::WatchChanged, resolved.operator.place.clone(), message, help));
     }
 }

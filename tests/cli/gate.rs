@@ -34,6 +34,8 @@ fn an_unstated_watch_may_not_change() {
         .run("render --deny-warnings")
         .ok()
         .says("op changes its watch from own to all");
+    project.bundle("bundle", &modes("3.0.0", &["OwnNamespace"])).operator("bundle", json!({}));
+    project.run("render").fails("watch-changed").says("`watch: own`").never_says("`watch: all`");
 }
 
 #[test]
