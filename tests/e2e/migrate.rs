@@ -162,6 +162,7 @@ fn what_is_refused_or_only_shown_changes_nothing(stage: &Stage, catalog: &str) {
     trial.project.run(&trial.apply_command().replace("--context c ", "")).exits(2).says("--context");
     assert!(!trial.project.path("backup").exists());
     assert_eq!(state(), before);
+    stage.cluster.kubectl(r#"-n dial patch configmap dial-settings -p {"data":{"level":"1"}}"#, "").ok();
 }
 
 fn what_others_wrote_blocks_the_move_and_comes_back_with_a_rollback(stage: &Stage, catalog: &str) {
