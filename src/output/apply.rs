@@ -3,11 +3,12 @@
 //! Every file is first written under a temporary name, so a full disk changes nothing. Then come the renames, and
 //! last the deletions. Whatever a killed run leaves, the next plan repairs.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use super::plan::file_name;
 use super::{Change, Files, Plan, TEMPORARY, failure};
 use crate::diagnostic::Result;
 use crate::layout::KUSTOMIZATION;
@@ -16,7 +17,8 @@ use crate::parallel;
 /// `before_renames` runs once every file is staged. If it fails, nothing changes.
 pub fn apply(plan: &Plan, files: &impl Files, root: &Path, before_renames: impl FnOnce() -> Result<()>) -> Result<()> {
     for path in &plan.leftovers {
-        remove(&root.join(path))?;
+        let path = root.join(path);
+        fs::remove_dir_all(&path).or_else(|_| remove(&path))?;
     }
     let (deleted, mut written): (Vec<_>, Vec<_>) =
         plan.changes.iter().partition(|(_, change)| matches!(change, Change::Delete(_)));
@@ -30,12 +32,8 @@ pub fn apply(plan: &Plan, files: &impl Files, root: &Path, before_renames: impl 
     }
     // A Kustomization goes after the files that it lists, and the top one last.
     written.sort_by_key(|(path, _)| (path.ends_with(KUSTOMIZATION), !path.contains('/')));
-    let stage = |(number, (path, _)): (usize, &(&String, _))| {
-        let target = root.join(path);
-        (target.with_file_name(format!("{TEMPORARY}-{number}")), target, (*path).clone())
-    };
-    let staged: Vec<_> = written.iter().enumerate().map(stage).collect();
-    let new_folders: Vec<PathBuf> = folders(written.iter().map(|(path, _)| *path))
+    let Staging { files: staged, renames } = Staging::new(plan, written.iter().map(|(path, _)| path.as_str()));
+    let new_folders: Vec<PathBuf> = folders(staged.iter().map(|(temporary, _)| temporary))
         .difference(&plan.folders.iter().map(String::as_str).collect())
         .map(|folder| root.join(folder))
         .collect();
@@ -44,22 +42,24 @@ pub fn apply(plan: &Plan, files: &impl Files, root: &Path, before_renames: impl 
         new_folders
             .iter()
             .try_for_each(|folder| fs::create_dir(folder).map_err(|error| failure("create", folder, &error)))?;
-        let write = |(temporary, target, path): &(PathBuf, PathBuf, String)| {
+        let write = |(temporary, path): &(String, &str)| {
             let (head, tail) = files.text(path).unwrap_or_default();
             let write_to = |mut file: File| [&head, tail].iter().try_for_each(|part| file.write_all(part.as_bytes()));
-            File::create(temporary).and_then(write_to).map_err(|error| failure("write", target, &error))
+            let written = File::create(root.join(temporary)).and_then(write_to);
+            written.map_err(|error| failure("write", &root.join(path), &error))
         };
         parallel::map(&staged, write).into_iter().collect::<Result<()>>()?;
         before_renames()?;
-        staged.iter().try_for_each(|(temporary, target, _)| {
-            fs::rename(temporary, target).map_err(|error| failure("replace", target, &error))
+        renames.iter().try_for_each(|(temporary, path)| {
+            let target = root.join(path);
+            fs::rename(root.join(temporary), &target).map_err(|error| failure("replace", &target, &error))
         })
     };
     if let Err(error) = write_all() {
-        for (temporary, ..) in &staged {
-            _ = fs::remove_file(temporary);
+        for (temporary, _) in &staged {
+            _ = fs::remove_file(root.join(temporary));
         }
-        remove_if_empty(new_folders);
+        remove_if_empty(new_folders.into_iter().rev());
         return Err(error);
     }
     for (path, _) in &deleted {
@@ -72,6 +72,33 @@ pub fn apply(plan: &Plan, files: &impl Files, root: &Path, before_renames: impl 
             .map(|folder| root.join(folder)),
     );
     Ok(())
+}
+
+/// Each list has pairs of a temporary path and the path that it stands for.
+#[derive(Default)]
+struct Staging<'a> {
+    files: Vec<(String, &'a str)>,
+    renames: Vec<(String, &'a str)>,
+}
+
+impl<'a> Staging<'a> {
+    /// In an empty directory each folder is renamed whole, which saves a tenth of a first render.
+    fn new(plan: &Plan, paths: impl Iterator<Item = &'a str>) -> Self {
+        let is_empty = plan.folders.is_empty() && plan.foreign.is_empty();
+        let mut staging = Self::default();
+        let mut temporaries: HashMap<&str, String> = HashMap::new();
+        for path in paths {
+            let renamed = path.split_once('/').filter(|_| is_empty).map_or(path, |(folder, _)| folder);
+            let temporary = temporaries.entry(renamed).or_insert_with(|| {
+                let beside = &renamed[..renamed.len() - file_name(renamed).len()];
+                let temporary = format!("{beside}{TEMPORARY}-{}", staging.renames.len());
+                staging.renames.push((temporary.clone(), renamed));
+                temporary
+            });
+            staging.files.push((format!("{temporary}{}", &path[renamed.len()..]), path));
+        }
+        staging
+    }
 }
 
 /// Every folder that these paths are in, outer ones first.

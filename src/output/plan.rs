@@ -39,7 +39,7 @@ impl Change {
 #[derive(Default)]
 pub struct Plan {
     pub changes: BTreeMap<String, Change>,
-    /// Temporary files of a run that was killed.
+    /// Temporary files and folders of a run that was killed.
     pub(super) leftovers: Vec<String>,
     pub(super) folders: HashSet<String>,
     /// What we did not write, and leave alone.
@@ -66,6 +66,9 @@ impl Plan {
             present.insert(path);
             match state? {
                 Found::Current => {}
+                Found::Folder | Found::Theirs if file_name(path).starts_with(TEMPORARY) => {
+                    plan.leftovers.push(path.clone())
+                }
                 Found::Folder if !files.has(path) => _ = plan.folders.insert(path.clone()),
                 Found::Ours { .. } if is_nested_render(path) => {
                     let inner = root.join(path.rsplitn(3, '/').last().unwrap_or_default());
@@ -86,7 +89,6 @@ impl Plan {
                         if files.has(path) { Change::Replace(bytes) } else { Change::Delete(bytes) },
                     );
                 }
-                Found::Theirs if file_name(path).starts_with(TEMPORARY) => plan.leftovers.push(path.clone()),
                 Found::Theirs | Found::Folder => {
                     files.report_foreign(root, path, found);
                     plan.foreign.push(path.clone());
@@ -144,6 +146,8 @@ fn list(root: &Path) -> Result<Vec<(String, FileType)>> {
         let path = entry.path().strip_prefix(root).unwrap_or(entry.path());
         entries.push((path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"), entry.file_type()));
     }
+    // A temporary folder goes whole.
+    entries.retain(|(path, _)| !(path.starts_with(TEMPORARY) && path.contains('/')));
     entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
     Ok(entries)
 }

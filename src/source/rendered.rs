@@ -20,7 +20,12 @@ pub type File = (String, Vec<u8>);
 
 /// Every manifest counts, marked or not: it is what a sync of the directory would apply.
 fn is_applied(path: &str) -> bool {
-    is_manifest(path) && !mark::is_kustomization(Path::new(path)) && !path.split('/').any(|part| part.starts_with('.'))
+    is_manifest(path) && !mark::is_kustomization(Path::new(path)) && !is_hidden(path)
+}
+
+/// What a killed run leaves is among these.
+fn is_hidden(path: &str) -> bool {
+    path.split('/').any(|part| part.starts_with('.'))
 }
 
 fn is_deployment(path: &str) -> bool {
@@ -28,7 +33,7 @@ fn is_deployment(path: &str) -> bool {
 }
 
 fn is_read(path: &str) -> bool {
-    is_applied(path) || is_kustomization(path)
+    is_applied(path) || (is_kustomization(path) && !is_hidden(path))
 }
 
 /// Adds the objects of these files to the folders that they are in.
@@ -103,6 +108,7 @@ pub fn inventory(root: &Path, lock: &Lock) -> Inventory {
         entries
             .filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()))
             .filter_map(|entry| entry.file_name().into_string().ok())
+            .filter(|name| !is_hidden(name))
     };
     files.extend(names(root).filter_map(|folder| read(format!("{folder}/{KUSTOMIZATION}"))));
     let mut inventory = inventory_of(&files);

@@ -206,6 +206,17 @@ fn a_killed_render_leaves_no_half_file_and_the_next_one_repairs() {
 }
 
 #[test]
+fn the_folders_that_a_killed_first_render_leaves_are_cleared() {
+    let project = Project::with(&Bundle::app(), json!({}));
+    project.render();
+    let clean = project.state();
+    project.shell("cd rendered; rm Kustomization; mv op .olmrender-tmp-0; mv 00-namespaces .olmrender-tmp-1").ok();
+    project.run("diff --fail-on operator-removed,renamed").ok();
+    project.run("render --deny-warnings").ok();
+    assert_eq!(project.state(), clean);
+}
+
+#[test]
 fn a_write_that_fails_changes_nothing() {
     let (project, clean) = rivals();
     project.shell("trap '' XFSZ; ulimit -f 4; olmrender render a.yaml").fails("io");
