@@ -96,6 +96,9 @@ impl fmt::Display for Folder {
 
 impl Ord for Folder {
     fn cmp(&self, other: &Self) -> Ordering {
+        if let (Self::Operator(own), Self::Operator(theirs)) = (self, other) {
+            return own.cmp(theirs);
+        }
         let [own, theirs] = [self, other].map(|folder| folder.name_parts().into_iter().flat_map(str::bytes));
         own.cmp(theirs).then_with(|| self.is_users().cmp(&other.is_users()))
     }

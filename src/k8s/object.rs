@@ -128,7 +128,9 @@ impl Object {
     }
 
     pub fn group(&self) -> &str {
-        self.api_version().split_once('/').map_or("", |(group, _)| group)
+        let api_version = self.api_version();
+        // The version is short, and this is asked for very often.
+        api_version.bytes().rposition(|byte| byte == b'/').map_or("", |slash| &api_version[..slash])
     }
 
     pub fn version(&self) -> &str {

@@ -8,14 +8,14 @@ pub const CONTAINER_LISTS: [&str; 2] = ["initContainers", "containers"];
 
 /// The keys that lead to the pod's `metadata` and `spec`, if this object runs pods.
 fn template_path(object: &Object) -> Option<&'static [&'static str]> {
-    match (object.kind(), object.group()) {
-        ("Deployment" | "DaemonSet" | "StatefulSet" | "ReplicaSet", "apps") | ("Job", "batch") => {
-            Some(&["spec", "template"])
-        }
-        ("CronJob", "batch") => Some(&["spec", "jobTemplate", "spec", "template"]),
-        ("Pod", "") => Some(&[]),
-        _ => None,
-    }
+    let (group, path): (_, &[_]) = match object.kind() {
+        "Deployment" | "DaemonSet" | "StatefulSet" | "ReplicaSet" => ("apps", &["spec", "template"]),
+        "Job" => ("batch", &["spec", "template"]),
+        "CronJob" => ("batch", &["spec", "jobTemplate", "spec", "template"]),
+        "Pod" => ("", &[]),
+        _ => return None,
+    };
+    (object.group() == group).then_some(path)
 }
 
 pub fn template(object: &Object) -> Option<&Node> {

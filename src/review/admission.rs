@@ -9,11 +9,11 @@ use crate::k8s::{Object, pod};
 const LEVELS: [&str; 3] = ["privileged", "baseline", "restricted"];
 
 pub fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
-    for (identity, object) in &new.objects {
+    for (identity, object) in new.of_kind("SecurityContextConstraints") {
         let before: BTreeSet<Finding> = old.objects.get(identity).into_iter().flat_map(|it| admitted(it)).collect();
         findings.extend(admitted(object).into_iter().filter(|finding| !before.contains(finding)));
     }
-    for (_, before, after) in old.changed(new).filter(|(_, object, _)| object.is_namespace()) {
+    for (before, after) in old.changed_of("Namespace", new).filter(|(object, _)| object.is_namespace()) {
         findings.extend(loosened(after, pod::enforced_level(before), pod::enforced_level(after)));
     }
 }

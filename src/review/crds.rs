@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::side::CRD;
 use super::{Change, Class, Finding, Harm, Side, Subject, restated};
 use crate::diagnostic::listed;
 use crate::k8s::Object;
@@ -16,16 +17,21 @@ const LOWER_BOUNDS: [&str; 4] = ["minimum", "minLength", "minItems", "minPropert
 const UPPER_BOUNDS: [&str; 4] = ["maximum", "maxLength", "maxItems", "maxProperties"];
 
 pub fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
-    for (_, crd) in old.only(new).filter(|(_, object)| object.is_crd()) {
+    for crd in only_in(old, new) {
         let why = "it stays in the cluster with its objects, but is no longer managed here";
         findings.push(Finding::new(Class::CrdRemoved, Subject::crd(crd), Change::IsRemoved, "").because(why));
     }
-    for (_, crd) in new.only(old).filter(|(_, object)| object.is_crd()) {
+    for crd in only_in(new, old) {
         findings.push(Finding::new(Class::CrdAdded, Subject::crd(crd), Change::IsAdded, ""));
     }
-    for (_, before, after) in old.changed(new).filter(|(_, object, _)| object.is_crd()) {
+    for (before, after) in old.changed_of(CRD, new).filter(|(object, _)| object.is_crd()) {
         Comparison { crd: before.name(), is_status: false, findings }.spec(before.spec(), after.spec());
     }
+}
+
+fn only_in<'a>(own: &Side<'a>, other: &Side) -> Vec<&'a Object> {
+    let crds = own.of_kind(CRD).filter(|(identity, object)| object.is_crd() && !other.objects.contains_key(identity));
+    crds.map(|(_, crd)| crd).collect()
 }
 
 /// What stored objects would lose if one form of a CRD replaced another, under `.status` too.

@@ -2,6 +2,7 @@
 
 use foldhash::HashSet;
 
+use super::side::CRD;
 use super::{Change, Class, Finding, Side, Subject};
 use crate::k8s::Object;
 use crate::k8s::crd::Definitions;
@@ -14,7 +15,7 @@ fn deprecated(crd: &Object) -> impl Iterator<Item = &str> {
 
 pub fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
     let mut newly = HashSet::default();
-    for (_, before, after) in old.changed(new).filter(|(_, object, _)| object.is_crd()) {
+    for (before, after) in old.changed_of(CRD, new).filter(|(object, _)| object.is_crd()) {
         for version in deprecated(after).filter(|version| !deprecated(before).any(|known| known == *version)) {
             newly.insert((after.name(), version));
             findings.push(Finding::new(Class::DeprecatedVersion, Subject::crd(after), Change::Deprecates, version));

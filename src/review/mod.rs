@@ -108,19 +108,26 @@ fn find(reviewers: &[Reviewer], old: &Side, new: &Side) -> Vec<Finding> {
 }
 
 fn judge(reviewers: &[Reviewer], old: &Side, new: &Side, context: Option<Context>) -> Vec<Finding> {
-    settle(find(reviewers, old, new), reviewers, [old, new], context)
+    judge_with(Vec::new(), reviewers, [old, new], context)
 }
 
-/// Puts what these reviewers have found in order, each with its operator, its cause and whether it is accepted.
-fn settle(
+/// These findings and those of the reviewers, in order, each with its operator, its cause and whether it is accepted.
+fn judge_with(
     mut findings: Vec<Finding>,
     reviewers: &[Reviewer],
     [old, new]: [&Side; 2],
     context: Option<Context>,
 ) -> Vec<Finding> {
+    // Only a reviewer that has found something need be asked for its cause.
+    let mut finders = Vec::new();
+    for reviewer in reviewers {
+        let known = findings.len();
+        reviewer(old, new, &mut findings);
+        finders.extend((findings.len() > known).then_some(*reviewer));
+    }
     owners::assign(old, new, &mut findings);
     routine::demote(new, &mut findings);
-    moves::assign(&mut findings, [old, new], context, |old, new| find(reviewers, old, new));
+    moves::assign(&mut findings, [old, new], context, |old, new| find(&finders, old, new));
     accept::mark(&mut findings, context.map_or(&[], |context| &context.config.accepted));
     findings.sort();
     findings.dedup();
@@ -129,7 +136,7 @@ fn settle(
 
 /// The part of a review that `render` makes unasked, before it writes.
 pub fn losses(old: &Rendered, new: &Rendered, context: Option<Context>) -> Vec<Finding> {
-    judge(&[permissions::review, crds::review, conversions::review], &Side::new(old), &Side::new(new), context)
+    judge(&[permissions::lost_by_users, crds::review, conversions::review], &Side::new(old), &Side::new(new), context)
 }
 
 /// The changes that the API server will refuse.
@@ -147,11 +154,11 @@ impl Review {
     pub fn new(old: &Rendered, new: &Rendered, context: Option<Context>, ways: Option<&Ways>) -> Self {
         let mut old = old.clone();
         old.follow_namespaces(new);
-        let old = Side::new(&old);
         let new = Side { config: context.map(|context| context.config), ..Side::new(new) };
-        let (mut findings, operands) = operands::review(&old, &new);
-        findings.extend(find(REVIEWERS, &old, &new));
-        let mut findings = settle(findings, REVIEWERS, [&old, &new], context);
+        new.share_with(&mut old);
+        let old = Side::new(&old);
+        let (findings, operands) = operands::review(&old, &new);
+        let mut findings = judge_with(findings, REVIEWERS, [&old, &new], context);
         findings.extend(steps::review(&old, &new, context, ways));
         findings.sort();
         let changed = old.changed(&new).map(|(identity, object, _)| (identity, object));

@@ -16,7 +16,8 @@ pub fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
     let after = Access::new(new.rendered.objects());
     let mut operators = operator_accounts(old);
     operators.extend(operator_accounts(new));
-    let former_names = renamed_accounts(old, new, &before, &after);
+    let moved = moved_workloads(old, new);
+    let former_names = renamed_accounts(&moved, &before, &after);
     let strays = stray_accounts(old);
     let no_groups = OwnGroups::new();
     let mut comparer = Comparer::default();
@@ -33,7 +34,7 @@ pub fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
         let loser = if strays.contains(&former) { Holder::Operator(&no_groups) } else { holder };
         findings.extend(grants::losses(&Subject::grantee(subject), loser, &lost));
     }
-    for (workload, former, now) in moved_workloads(old, new).filter(|(_, _, now)| !former_names.contains_key(now)) {
+    for (workload, former, now) in moved.into_iter().filter(|(_, _, now)| !former_names.contains_key(now)) {
         let holder = operators.get(&now).map_or(Holder::User, Holder::Operator);
         let gained = comparer.beyond(&after.effective(now, &[]), &before.effective(former, &[]));
         let subject = Subject::RunningAs(workload.identity(), now.into());
@@ -59,6 +60,12 @@ pub fn review(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
         findings.extend(grants::gains(&subject, Holder::Role, &comparer.beyond(&has, &had)));
         findings.extend(grants::losses(&subject, Holder::Role, &comparer.beyond(&had, &has)));
     }
+}
+
+pub fn lost_by_users(old: &Side, new: &Side, findings: &mut Vec<Finding>) {
+    let mut all = Vec::new();
+    review(old, new, &mut all);
+    findings.extend(all.into_iter().filter(|finding| finding.class == Class::UserAccessLost));
 }
 
 pub fn account_of(object: &Object) -> Option<rbac::Subject<'_>> {
@@ -111,27 +118,25 @@ fn account_names<'a>(objects: impl Iterator<Item = &'a Object>) -> BTreeSet<&'a 
     objects.filter_map(pod::account_of).collect()
 }
 
-/// Each workload that runs as another account than before, with the old account and the new.
-fn moved_workloads<'a>(
-    old: &Side<'a>,
-    new: &Side<'a>,
-) -> impl Iterator<Item = (&'a Object, rbac::Subject<'a>, rbac::Subject<'a>)> {
+/// A workload that runs as another account than before, with the old account and the new.
+type Moved<'a> = (&'a Object, rbac::Subject<'a>, rbac::Subject<'a>);
+
+fn moved_workloads<'a>(old: &Side<'a>, new: &Side<'a>) -> Vec<Moved<'a>> {
     let pairs = workloads::pairs(old, new).into_iter();
     let accounts = pairs.filter_map(|pair| Some((pair.new?, account_of(pair.old?)?, account_of(pair.new?)?)));
-    accounts.filter(|(_, former, now)| former != now)
+    accounts.filter(|(_, former, now)| former != now).collect()
 }
 
 /// Where a workload moves to a new account and the old one goes, the former name of the new one.
 fn renamed_accounts<'a>(
-    old: &Side<'a>,
-    new: &Side<'a>,
+    moved: &[Moved<'a>],
     before: &Access,
     after: &Access,
 ) -> BTreeMap<rbac::Subject<'a>, rbac::Subject<'a>> {
     let is_only_in = |account: rbac::Subject, own: &Access, other: &Access| {
         !own.bindings_of(account).is_empty() && other.bindings_of(account).is_empty()
     };
-    let accounts = moved_workloads(old, new).map(|(_, former, now)| (now, former));
+    let accounts = moved.iter().map(|(_, former, now)| (*now, *former));
     // Every pod that names no account runs as `default`, so rights that move there reach more than the operator.
     let is_default = |account: rbac::Subject| matches!(account, rbac::Subject::Account { name: "default", .. });
     accounts

@@ -7,6 +7,8 @@ use crate::k8s::{Identity, Object};
 use crate::layout::Folder;
 use crate::render::Rendered;
 
+pub const CRD: &str = "CustomResourceDefinition";
+
 pub struct Side<'a> {
     pub rendered: &'a Rendered,
     pub objects: BTreeMap<Identity, &'a Object>,
@@ -20,10 +22,30 @@ impl<'a> Side<'a> {
         Self { rendered, objects, config: None }
     }
 
+    /// Has each equal object of `other` share its tree with ours, so that no later comparison walks the two.
+    pub fn share_with(&self, other: &mut Rendered) {
+        for object in other.folders.values_mut().flatten() {
+            if let Some(own) = self.objects.get(&object.identity()).filter(|own| own.body == object.body) {
+                object.body = own.body.clone();
+            }
+        }
+    }
+
     /// The objects that are on both sides and differ, this side's first.
     pub fn changed<'s>(&'s self, other: &'s Self) -> impl Iterator<Item = (&'s Identity, &'a Object, &'a Object)> {
         let pair = |(identity, own): (&'s Identity, &&'a Object)| Some((identity, *own, *other.objects.get(identity)?));
         self.objects.iter().filter_map(pair).filter(|(_, own, theirs)| own.body != theirs.body)
+    }
+
+    /// As [`Self::changed`], for one kind. It looks at no other object, and most are of another.
+    pub fn changed_of<'s>(&'s self, kind: &'s str, other: &'s Self) -> impl Iterator<Item = (&'a Object, &'a Object)> {
+        let pair = |(identity, own)| Some((own, *other.objects.get(identity)?));
+        self.of_kind(kind).filter_map(pair).filter(|(own, theirs): &(&Object, &Object)| own.body != theirs.body)
+    }
+
+    pub fn of_kind<'s>(&'s self, kind: &'s str) -> impl Iterator<Item = (&'s Identity, &'a Object)> {
+        let from_first = self.objects.range(Identity::new("", kind, "", "")..);
+        from_first.take_while(move |(identity, _)| identity.kind == kind).map(|(identity, object)| (identity, *object))
     }
 
     pub fn only<'s>(&'s self, other: &'s Self) -> impl Iterator<Item = (&'s Identity, &'a Object)> {

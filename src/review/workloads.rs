@@ -25,8 +25,10 @@ impl<'a> Pair<'a> {
 
 pub fn pairs<'a>(old: &Side<'a>, new: &Side<'a>) -> Vec<Pair<'a>> {
     let is_workload = |object: &&Object| pod::template(object).is_some();
-    let changed = old.changed(new).filter(|(_, object, _)| is_workload(object));
-    let mut pairs: Vec<_> = changed.map(|(_, old, new)| Pair::new(Some(old), Some(new))).collect();
+    let workloads = old.objects.iter().filter(|(_, object)| is_workload(object));
+    let kept = workloads.filter_map(|(identity, before)| Some((*before, *new.objects.get(identity)?)));
+    let changed = kept.filter(|(before, after)| before.body != after.body);
+    let mut pairs: Vec<_> = changed.map(|(before, after)| Pair::new(Some(before), Some(after))).collect();
     let only_in = |folder: &Folder, own: &Side<'a>, other: &Side| -> Vec<&'a Object> {
         let workloads = own.rendered.in_folder(folder).iter().filter(is_workload);
         workloads.filter(|object| !other.objects.contains_key(&object.identity())).collect()
