@@ -21,7 +21,7 @@ fn slot_of(entry: &Entry) -> Dependent {
 
 impl Cluster {
     fn has_default_lock(&self) -> bool {
-        disk::canonical(&self.config.lock) == disk::canonical(&self.config.default_lock)
+        disk::is_same(&self.config.lock, &self.config.default_lock)
     }
 
     /// This set as a lock would know it, with no operators.

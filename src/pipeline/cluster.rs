@@ -129,7 +129,7 @@ impl Cluster {
     /// The directory that versions must not drift from. The config's own stands in for a new or missing `-o`.
     fn directory(&self, lock: &Lock) -> (Inventory, DirectoryRole) {
         let config = &self.config;
-        let is_own = disk::canonical(&config.output) == disk::canonical(&config.own_output) && self.has_config();
+        let is_own = disk::is_same(&config.output, &config.own_output) && self.has_config();
         if self.stance() == Stance::Writes {
             let inventory = rendered::inventory(&config.output, lock);
             if is_own || !inventory.is_empty() {

@@ -55,7 +55,7 @@ impl Bases {
     }
 
     fn check_way(&self, file: &Located<PathBuf>) -> Result<()> {
-        if let Some(start) = self.chain.iter().position(|earlier| disk::canonical(earlier) == disk::canonical(file)) {
+        if let Some(start) = self.chain.iter().position(|earlier| disk::is_same(earlier, file)) {
             let circle = self.chain[start..].iter().chain([&file.value]).map(|file| file.display().to_string());
             let message = format!("`extends` goes in a circle: {}", circle.collect::<Vec<_>>().join(" -> "));
             return Err(file.invalid(message, "remove one of these steps"));

@@ -67,6 +67,10 @@ pub fn canonical(path: &Path) -> PathBuf {
     })
 }
 
+pub fn is_same(one: &Path, other: &Path) -> bool {
+    one == other || canonical(one) == canonical(other)
+}
+
 /// A path below `root` with `/` between its folders, on any system.
 pub fn relative(path: &Path, root: &Path) -> String {
     path.strip_prefix(root).unwrap_or(path).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
