@@ -28,8 +28,8 @@ pub enum Value {
     Number(Box<Number>),
     Text(CompactString),
     List(Arc<Vec<Node>>),
-    /// Sorted by key, with no key twice.
-    Map(Arc<Vec<Entry>>),
+    /// Sorted by key, with no key twice. Most are never changed, so each is one allocation.
+    Map(Arc<[Entry]>),
 }
 
 /// How a null was written. Equality ignores that.
@@ -69,7 +69,7 @@ impl Node {
     pub fn map<K: Into<CompactString>>(entries: impl IntoIterator<Item = (K, Node)>) -> Self {
         let mut entries: Vec<Entry> = entries.into_iter().map(|(key, node)| (key.into(), node)).collect();
         sort_entries(&mut entries, |_, _| {});
-        Value::Map(Arc::new(entries)).into()
+        Value::Map(entries.into()).into()
     }
 
     pub fn empty_map() -> Self {
@@ -211,13 +211,11 @@ impl Node {
 
     /// The node under `key`, made as null if it is missing.
     pub fn make(&mut self, key: &str) -> &mut Node {
-        let found = self.find(key);
-        let entries = self.map_mut();
-        let index = found.unwrap_or_else(|index| {
-            entries.insert(index, (key.into(), Node::default()));
+        let index = self.find(key).unwrap_or_else(|index| {
+            self.resize(|entries| entries.insert(index, (key.into(), Node::default())));
             index
         });
-        &mut entries[index].1
+        &mut self.map_mut()[index].1
     }
 
     pub fn make_path(&mut self, keys: &[&str]) -> &mut Node {
@@ -231,15 +229,16 @@ impl Node {
     /// Sets all of `other`'s entries here. They win over those that this map has.
     pub fn overlay(&mut self, other: &Node) {
         if !other.entry_slice().is_empty() {
-            let entries = self.map_mut();
-            entries.extend_from_slice(other.entry_slice());
-            sort_entries(entries, |_, _| {});
+            self.resize(|entries| {
+                entries.extend_from_slice(other.entry_slice());
+                sort_entries(entries, |_, _| {});
+            });
         }
     }
 
     pub fn remove(&mut self, key: &str) -> Option<Node> {
         let index = self.position(key)?;
-        Some(self.map_mut().remove(index).1)
+        Some(self.resize(|entries| entries.remove(index).1))
     }
 
     pub fn remove_if_empty(&mut self, key: &str) {
@@ -250,8 +249,11 @@ impl Node {
 
     /// Keeps the entries of a map for which `keep` holds. Anything else is left as it is.
     pub fn retain(&mut self, mut keep: impl FnMut(&str, &mut Node) -> bool) {
-        if let Value::Map(entries) = &mut self.value {
-            Arc::make_mut(entries).retain_mut(|(key, node)| keep(key, node));
+        let entries = self.map_mut().iter_mut();
+        let dropped: Vec<CompactString> =
+            entries.filter_map(|(key, node)| (!keep(key, node)).then(|| key.clone())).collect();
+        if !dropped.is_empty() {
+            self.resize(|entries| entries.retain(|(key, _)| dropped.binary_search(key).is_err()));
         }
     }
 
@@ -259,7 +261,7 @@ impl Node {
     pub fn children_mut(&mut self) -> impl Iterator<Item = &mut Node> {
         let (items, entries): (&mut [Node], &mut [Entry]) = match &mut self.value {
             Value::List(items) => (Arc::make_mut(items).as_mut_slice(), &mut []),
-            Value::Map(entries) => (&mut [], Arc::make_mut(entries).as_mut_slice()),
+            Value::Map(entries) => (&mut [], Arc::make_mut(entries)),
             _ => (&mut [], &mut []),
         };
         items.iter_mut().chain(entries.iter_mut().map(|(_, node)| node))
@@ -279,12 +281,19 @@ impl Node {
         self.list_mut()
     }
 
-    fn map_mut(&mut self) -> &mut Vec<Entry> {
-        if let Value::Map(ref mut entries) = self.value {
-            return Arc::make_mut(entries);
+    fn map_mut(&mut self) -> &mut [Entry] {
+        match &mut self.value {
+            Value::Map(entries) => Arc::make_mut(entries),
+            _ => &mut [],
         }
-        self.value = Value::Map(Arc::default());
-        self.map_mut()
+    }
+
+    /// Adds or removes entries, after turning this into an empty map if it is anything else.
+    fn resize<T>(&mut self, change: impl FnOnce(&mut Vec<Entry>) -> T) -> T {
+        let mut entries: Vec<Entry> = self.map_mut().iter_mut().map(std::mem::take).collect();
+        let result = change(&mut entries);
+        self.value = Value::Map(entries.into());
+        result
     }
 
     /// Whether `test` holds for any key or text, at any depth.
@@ -328,7 +337,10 @@ pub(super) fn sort_entries(entries: &mut Vec<Entry>, mut replaced: impl FnMut(&E
 
 impl PartialEq for Node {
     fn eq(&self, other: &Self) -> bool {
-        self.value == other.value
+        match (&self.value, &other.value) {
+            (Value::Map(own), Value::Map(theirs)) if Arc::ptr_eq(own, theirs) => true,
+            (own, theirs) => own == theirs,
+        }
     }
 }
 

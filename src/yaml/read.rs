@@ -208,7 +208,7 @@ impl Builder {
                     self.found.add(Id::DuplicateKey, self.file.at(later.pos), message, "remove one of the two");
                 }
             });
-            Value::Map(Arc::new(entries))
+            Value::Map(entries.into())
         };
         self.add(Node { value, pos }, extent, anchor)
     }

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use compact_str::CompactString;
 use memchr::{memchr, memchr3_iter};
 
-use super::node::{Entry, Null, sort_entries};
+use super::node::{Entry, Null};
 use super::scan::{any_byte, leading_spaces};
 use super::write::is_unprintable;
 use super::{Node, Value, scalar};
@@ -174,10 +174,14 @@ impl<'a> Cursor<'a> {
 
     /// The map whose first entry is at `start`, unless it has a key twice.
     fn close_map(&mut self, start: usize) -> Option<Value> {
-        let mut entries = self.entries.split_off(start);
-        let mut unique = true;
-        sort_entries(&mut entries, |_, _| unique = false);
-        unique.then(|| Value::Map(Arc::new(entries)))
+        let entries = &mut self.entries[start..];
+        let is_in_order = |entries: &[Entry]| entries.is_sorted_by(|a, b| a.0 < b.0);
+        if !is_in_order(entries) {
+            entries.sort_by(|a, b| a.0.cmp(&b.0));
+            // Only a key that is there twice is still out of order.
+            is_in_order(entries).then_some(())?;
+        }
+        Some(Value::Map(self.entries.drain(start..).collect()))
     }
 
     fn list(&mut self) -> Option<Node> {
