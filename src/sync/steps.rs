@@ -70,12 +70,22 @@ pub fn for_conflicts(config: &Config, old: &Rendered, new: &Rendered) -> Vec<Str
             Remedy::ResetConversion => immutable::reset_conversion(after.name()),
             Remedy::MoveData => format!("save the data of {identity}, and replace it by hand"),
         }));
+        steps.extend(for_stored_version(before, after));
     }
     under(
         config,
         "the API server refuses part of this render, so after the merge the sync fails until you do this:",
         steps,
     )
+}
+
+/// The server keeps a version on its list of stored ones until someone takes it off, even with no object in it.
+fn for_stored_version(before: &Object, after: &Object) -> Option<String> {
+    let stored = before.storage_version();
+    let mut versions = after.spec()["versions"].items().iter();
+    let is_dropped = after.is_crd() && versions.all(|version| version["name"].str() != stored);
+    let name = after.name();
+    is_dropped.then(|| format!("move what {name} stores out of {stored}; `olmrender diff --context NAME` prints how"))
 }
 
 fn under(config: &Config, heading: &str, steps: impl IntoIterator<Item = String>) -> Vec<String> {

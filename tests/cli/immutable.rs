@@ -159,3 +159,14 @@ fn argo_cd_makes_a_hook_again_by_itself() {
         project.run("render").exits(status);
     }
 }
+
+#[test]
+fn a_stored_version_that_goes_with_consent_is_a_step_by_hand() {
+    let mut stores = crd("Store", &json!({"type": "object"}));
+    let project = Project::with(&Bundle::app().owns_crd(stores.clone()), json!({}));
+    project.render();
+    stores["spec"]["versions"][0]["name"] = "v2".into();
+    let refusal = project.bundle("bundle", &Bundle::new("app", "2.0.0").owns_crd(stores)).run("render").exits(2);
+    let run = project.paste(&refusal).run("render -q").ok();
+    run.says("ACTION NEEDED").says("move what stores.example.test stores out of v1");
+}
