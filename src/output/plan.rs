@@ -67,7 +67,7 @@ impl Plan {
             match state? {
                 Found::Current => {}
                 Found::Folder | Found::Theirs if file_name(path).starts_with(TEMPORARY) => {
-                    plan.leftovers.push(path.clone())
+                    plan.leftovers.push(path.clone());
                 }
                 Found::Folder if !files.has(path) => _ = plan.folders.insert(path.clone()),
                 Found::Ours { .. } if is_nested_render(path) => {
