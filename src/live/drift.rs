@@ -2,6 +2,7 @@
 
 use crate::k8s::schema::Shape;
 use crate::k8s::{Object, stored};
+use crate::render::is_substituted;
 use crate::yaml::{Node, Value};
 
 /// Lists that have no key, and to which controllers add items of their own.
@@ -21,11 +22,7 @@ pub fn of(rendered: &Object, live: &Object) -> Vec<String> {
 
 /// Whether Flux fills in or decrypts some of it, so that the file is not what reaches the cluster.
 pub fn is_template(object: &Object) -> bool {
-    object.body.get("sops").is_some() || (is_substituted(object) && object.body.any_text(&has_variable))
-}
-
-fn is_substituted(object: &Object) -> bool {
-    object.annotations()["kustomize.toolkit.fluxcd.io/substitute"].str() != "disabled"
+    object.is_encrypted() || (is_substituted(object) && object.body.any_text(&has_variable))
 }
 
 fn has_variable(text: &str) -> bool {

@@ -8,7 +8,7 @@ use crate::install::Install;
 use crate::k8s::Object;
 use crate::yaml::Node;
 
-pub const FLUX_SUBSTITUTE: &str = "kustomize.toolkit.fluxcd.io/substitute";
+const FLUX_SUBSTITUTE: &str = "kustomize.toolkit.fluxcd.io/substitute";
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// Annotations, by prefix, that would make a tool skip, reorder or delete the object.
@@ -116,4 +116,9 @@ pub fn guards(_: &Install, draft: &mut Draft) {
             object.annotate(FLUX_SUBSTITUTE, "disabled");
         }
     }
+}
+
+/// Whether Flux would fill in a `${VAR}` in this object.
+pub fn is_substituted(object: &Object) -> bool {
+    object.annotations()[FLUX_SUBSTITUTE].str() != "disabled"
 }

@@ -27,7 +27,7 @@ mod webhooks;
 
 pub use dropped::is_dropped;
 pub use exemptions::OWN_OBJECTS_CONDITION;
-pub use gitops::FLUX_SUBSTITUTE;
+pub use gitops::is_substituted;
 pub use prune_guards::{guard_input, is_guarded, is_kept_by_flux, is_pruned};
 pub use reuse::Reuse;
 pub use set::{Rendered, render};

@@ -5,7 +5,7 @@ use crate::diagnostic::{Id, Place};
 use crate::k8s::{Object, workload};
 
 fn faults(object: &Object) -> Vec<String> {
-    let is_substituted = object.annotations()[gitops::FLUX_SUBSTITUTE].str() != "disabled";
+    let is_substituted = gitops::is_substituted(object);
     workload::faults(object, |text| !(is_substituted && text.contains("${")))
 }
 

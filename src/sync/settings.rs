@@ -7,7 +7,7 @@ use crate::config::{Config, Flux};
 use crate::diagnostic::{Diagnostics, Id};
 use crate::k8s::{Identity, Object, secrets};
 use crate::layout::Folder;
-use crate::render::{FLUX_SUBSTITUTE, Rendered};
+use crate::render::{Rendered, is_substituted};
 
 /// The namespace and the name of the Kustomization that `flux bootstrap` makes.
 const BOOTSTRAP: &str = "flux-system";
@@ -60,11 +60,8 @@ fn require_decryption(flux: &Flux, input: &[Object], found: &mut Diagnostics) {
 
 /// Only in a Secret is `${VAR}` sure to be meant for Flux. Elsewhere it may be a script's.
 fn require_substitution(flux: &Flux, input: &[Object], found: &mut Diagnostics) {
-    let is_filled_in = |object: &&Object| {
-        object.is("", "Secret")
-            && object.annotations()[FLUX_SUBSTITUTE].str() != "disabled"
-            && secrets::has_variable(&object.body)
-    };
+    let is_filled_in =
+        |object: &&Object| object.is("", "Secret") && is_substituted(object) && secrets::has_variable(&object.body);
     if let Some(secret) = input.iter().find(is_filled_in)
         && flux.spec.get("postBuild").is_none()
     {
