@@ -20,7 +20,7 @@ pub use shipped::olm_installs;
 pub use webhook::{Endpoint, Webhook, WebhookKind};
 
 use crate::diagnostic::{Diagnostics, Id, Place, listed};
-use crate::k8s::{self, Object, stored};
+use crate::k8s::{self, Object, crd};
 use crate::version::{self, Minor};
 use crate::{parallel, yaml};
 
@@ -62,11 +62,6 @@ impl Bundle {
             let (unkinded, others): (Vec<_>, Vec<_>) =
                 others.into_iter().partition(|o| o.kind().is_empty() && files.layout == Layout::Flat);
             let objects = shipped::accept(others, &csv, found);
-            let objects =
-                parallel::map(
-                    &objects,
-                    |object| if object.is_crd() { stored::prepared(object) } else { object.clone() },
-                );
             check_owned_crds(&csv, &objects, files.layout, found);
 
             let mut metadata = metadata::read(files, &csv, found);
@@ -97,7 +92,7 @@ impl Bundle {
 fn read_objects(files: &Files, found: &mut Diagnostics) -> Vec<Object> {
     let manifests = files.manifests(found);
     let read = parallel::reporting(&manifests, found, |(place, bytes), found| {
-        let documents = yaml::load(bytes, place, found);
+        let documents = yaml::load_around(crd::schemas(), bytes, place, found);
         k8s::flatten(&found.take(documents).unwrap_or_default(), place)
     });
     read.into_iter().flatten().collect()

@@ -52,6 +52,7 @@ pub fn accept(objects: Vec<Object>, csv: &Csv, found: &mut Diagnostics) -> Vec<O
         object.body.make("metadata").remove("namespace");
         if object.is_crd() {
             found.take(check_crd(&object));
+            crd::hold_schemas(&mut object);
         }
         if let Some(earlier) = accepted.insert(object.identity(), object.clone())
             && earlier.body != object.body

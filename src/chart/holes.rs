@@ -102,9 +102,7 @@ impl<'a> Holes<'a> {
     }
 
     pub fn template(&self, object: &Object) -> Result<String> {
-        // Nearly all of a chart is the schemas of CRDs, which are written already and have no holes.
-        let (head, tail) = object.head_and_tail();
-        let (mut body, tail) = if is_fragile(tail) { (object.body.clone(), "") } else { (head, tail) };
+        let mut body = object.body.clone();
         let mut slots = Vec::new();
         self.set_aside(&mut body, &mut slots);
         if let Some(slot) = slots.iter().find(|slot| slot.contains(MARK)) {
@@ -119,11 +117,15 @@ impl<'a> Holes<'a> {
             text.extend(number.parse().ok().and_then(|number: usize| slots.get(number)).map(String::as_str));
             text += &escaped(rest);
         }
-        Ok(text + &escaped(tail))
+        Ok(text)
     }
 
     /// Puts a slot in the place of each key and value that the YAML writer cannot be left to write.
     fn set_aside(&self, node: &mut Node, slots: &mut Vec<String>) {
+        // Nearly all of a chart is the schemas of CRDs, which are written already and have no holes.
+        if node.bulk().is_some_and(|text| !is_fragile(text)) {
+            return;
+        }
         if let Some((_, pipeline)) = self.values.iter().find(|(value, _)| value == node) {
             *node = slot(action(pipeline), slots).into();
         } else if let Some(scalar) = node.text().and_then(|text| self.scalar(text)) {

@@ -37,6 +37,7 @@ struct Walk<'a> {
 impl Walk<'_> {
     fn node(&mut self, node: &mut Node, shape: &Shape, key: &str) {
         match (shape, &node.value) {
+            (Shape::Struct { .. }, _) if node.bulk().is_some() && self.mode == Mode::Faithful => {}
             (Shape::Struct { definition, .. }, Value::Map(_)) => self.fields(node, definition),
             (Shape::List { item, .. }, Value::List(_)) | (Shape::Map(item), Value::Map(_)) => {
                 self.elements(node, item, key);

@@ -1,28 +1,16 @@
 //! A Kubernetes object: a lossless body, and beside it the place that it came from.
 
 use std::fmt;
-use std::sync::Arc;
 
 use compact_str::CompactString;
 
 use crate::diagnostic::{Id, Place, Result};
-use crate::yaml::{self, Node, map};
+use crate::yaml::Node;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Object {
     pub body: Node,
     pub place: Place,
-    /// Shared by every copy of this object. It counts only while `body` still has that spec.
-    prepared: Option<Arc<PreparedSpec>>,
-}
-
-#[derive(Debug, PartialEq)]
-struct PreparedSpec {
-    /// What patches see.
-    as_read: Node,
-    as_stored: Node,
-    /// The YAML of `as_stored`, under its key.
-    text: String,
 }
 
 /// What makes two objects the same object in a cluster. Identities sort in apply order.
@@ -79,40 +67,7 @@ fn apply_order(kind: &str) -> u8 {
 impl Object {
     /// Any document, whether or not it has a header yet.
     pub fn new(body: Node, file: &Place) -> Self {
-        Self { place: file.at(body.pos), body, prepared: None }
-    }
-
-    /// A copy that knows what its `spec` will be stored as, and has that as YAML already.
-    pub(super) fn with_prepared_spec(&self, as_stored: Node) -> Self {
-        let mut text = String::new();
-        yaml::write(&map! { "spec" => &as_stored }, &mut text);
-        Self {
-            prepared: Some(Arc::new(PreparedSpec { as_read: self.spec().clone(), as_stored, text })),
-            ..self.clone()
-        }
-    }
-
-    /// What is prepared, if `spec` is still that and is the last key.
-    fn prepared(&self) -> Option<&PreparedSpec> {
-        let (key, spec) = self.body.entries().last()?;
-        self.prepared
-            .as_deref()
-            .filter(|prepared| key == "spec" && [&prepared.as_read, &prepared.as_stored].contains(&spec))
-    }
-
-    /// Removes a `spec` that is prepared, and returns it as it will be stored.
-    pub(super) fn take_prepared_spec(&mut self) -> Option<Node> {
-        let as_stored = self.prepared()?.as_stored.clone();
-        self.body.remove("spec");
-        Some(as_stored)
-    }
-
-    /// The object as a tree to write, and the YAML that follows that.
-    pub fn head_and_tail(&self) -> (Node, &str) {
-        let mut head = self.body.clone();
-        let Some(prepared) = self.prepared() else { return (head, "") };
-        head.remove("spec");
-        (head, &prepared.text)
+        Self { place: file.at(body.pos), body }
     }
 
     /// Fails unless this has the three fields that a cluster needs to place it.

@@ -10,22 +10,13 @@ pub fn normalize(object: &mut Object) {
     if schema::builtin(object.group(), object.kind()).is_none() || object.is_encrypted() {
         return;
     }
-    let prepared = object.take_prepared_spec();
     if let Some(body) = stored(&object.body, &Shape::of(object.api_version(), object.kind()), Precision::Nano) {
         object.body = body;
     }
-    if let Some(spec) = prepared {
-        object.body.set("spec", spec);
-    }
 }
 
-/// A copy whose `spec` is normalized and written as YAML ahead of need. A CRD's is most of the output, and is the same in
-/// every cluster of a fleet.
-pub fn prepared(object: &Object) -> Object {
-    let shape = Shape::of(object.api_version(), object.kind());
-    object.with_prepared_spec(
-        stored(object.spec(), shape.field("spec"), Precision::Nano).unwrap_or_else(|| object.spec().clone()),
-    )
+pub(super) fn is_kept(node: &Node, shape: &Shape) -> bool {
+    stored(node, shape, Precision::Nano).is_none()
 }
 
 /// `None` if the value is stored as it is. Trees are shared, so only what changes is copied.
@@ -53,7 +44,7 @@ fn stored(node: &Node, shape: &Shape, precision: Precision) -> Option<Node> {
             }
             changed?
         }
-        (Shape::Struct { definition, .. }, Value::Map(_)) => fields(node, definition)?,
+        (Shape::Struct { definition, .. }, Value::Map(_)) if node.bulk().is_none() => fields(node, definition)?,
         _ => return None,
     };
     Some(Node { pos: node.pos, ..value })

@@ -4,8 +4,7 @@
 //! last the deletions. Whatever a killed run leaves, the next plan repairs.
 
 use std::collections::{BTreeSet, HashMap};
-use std::fs::{self, File};
-use std::io::Write;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::plan::file_name;
@@ -43,9 +42,7 @@ pub fn apply(plan: &Plan, files: &impl Files, root: &Path, before_renames: impl 
             .iter()
             .try_for_each(|folder| fs::create_dir(folder).map_err(|error| failure("create", folder, &error)))?;
         let write = |(temporary, path): &(String, &str)| {
-            let (head, tail) = files.text(path).unwrap_or_default();
-            let write_to = |mut file: File| [&head, tail].iter().try_for_each(|part| file.write_all(part.as_bytes()));
-            let written = File::create(root.join(temporary)).and_then(write_to);
+            let written = fs::write(root.join(temporary), files.text(path).unwrap_or_default());
             written.map_err(|error| failure("write", &root.join(path), &error))
         };
         parallel::map(&staged, write).into_iter().collect::<Result<()>>()?;

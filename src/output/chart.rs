@@ -49,10 +49,11 @@ impl Files for ChartFiles {
         self.files.contains_key(path)
     }
 
-    fn text(&self, path: &str) -> Option<(String, &str)> {
+    fn text(&self, path: &str) -> Option<String> {
         let (text, (open, close)) = self.files.get(path).zip(comment_marks(path))?;
         // The mark of a JSON file takes the place of its opening brace.
-        Some((format!("{open}{BEFORE}{}{AFTER}{close}\n", self.name), text.strip_prefix("{\n").unwrap_or(text)))
+        let text = text.strip_prefix("{\n").unwrap_or(text);
+        Some(format!("{open}{BEFORE}{}{AFTER}{close}\n{text}", self.name))
     }
 
     fn may_have_written(path: &str) -> bool {

@@ -31,9 +31,8 @@ pub trait Files: Sync {
 
     fn has(&self, path: &str) -> bool;
 
-    /// A file's text in two parts. The first is made when it is needed and then dropped, and the second is shared, so the
-    /// whole output is never in memory twice.
-    fn text(&self, path: &str) -> Option<(String, &str)>;
+    /// It is made when it is needed and then dropped, so the whole output is never in memory twice.
+    fn text(&self, path: &str) -> Option<String>;
 
     /// Whether a file at this path can be ours. A copy such as `x.yaml.bak` still has the mark, but is the user's.
     fn may_have_written(path: &str) -> bool;

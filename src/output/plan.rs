@@ -160,7 +160,7 @@ fn inspect<F: Files>(files: &F, root: &Path, path: &str, kind: FileType) -> io::
         return Ok(Found::Theirs);
     }
     let wanted = files.text(path);
-    let expected = wanted.as_ref().map_or(0, |(head, tail)| head.len() + tail.len()) as u64 + mark::HEAD_BYTES;
+    let expected = wanted.as_ref().map_or(0, String::len) as u64 + mark::HEAD_BYTES;
     let mut file = File::open(root.join(path))?;
     let mut bytes = Vec::with_capacity(usize::try_from(expected).unwrap_or(0));
     let read = file.by_ref().take(expected).read_to_end(&mut bytes)?;
@@ -168,7 +168,7 @@ fn inspect<F: Files>(files: &F, root: &Path, path: &str, kind: FileType) -> io::
     if read as u64 == expected {
         file.read_to_end(&mut bytes)?;
     }
-    Ok(if wanted.is_some_and(|(head, tail)| mark::same_text(&bytes, &head, tail)) {
+    Ok(if wanted.is_some_and(|text| mark::same_text(&bytes, &text)) {
         Found::Current
     } else {
         Found::Ours { set, bytes }

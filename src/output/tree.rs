@@ -25,6 +25,8 @@ pub enum Content<'a> {
     Guide(&'static str, Node),
 }
 
+const USUAL_FILE_BYTES: usize = 2048;
+
 /// Whoever looks for the path of the units reads this first.
 const BEFORE_POINTING_HERE: &str = "\
 # Point one Flux Kustomization at this folder. If it synced the folder above until now, set `prune: false` in the
@@ -87,18 +89,16 @@ impl Files for Tree<'_> {
         self.files.contains_key(path)
     }
 
-    fn text(&self, path: &str) -> Option<(String, &str)> {
-        let mut head = mark::line(self.set);
-        head.reserve(1024);
-        let (node, tail) = match self.files.get(path)? {
-            Content::Object(object) => object.head_and_tail(),
-            Content::Guide(comment, node) => {
-                head.push_str(comment);
-                (node.clone(), "")
-            }
+    fn text(&self, path: &str) -> Option<String> {
+        let (comment, node) = match self.files.get(path)? {
+            Content::Object(object) => ("", &object.body),
+            Content::Guide(comment, node) => (*comment, node),
         };
-        yaml::write(&node, &mut head);
-        Some((head, tail))
+        let mut text = String::with_capacity(USUAL_FILE_BYTES);
+        text.extend(mark::line(self.set));
+        text.push_str(comment);
+        yaml::write(node, &mut text);
+        Some(text)
     }
 
     fn may_have_written(path: &str) -> bool {

@@ -105,17 +105,24 @@ pub fn drop_control_annotations(object: &mut Object, found: &mut Diagnostics) {
 
 /// Runs before the user's settings are applied, so that a `${VAR}` of their own is still substituted.
 pub fn guards(_: &Install, draft: &mut Draft) {
-    let substitutable = |text: &str| {
-        let bytes = text.as_bytes();
-        memchr::memchr_iter(b'$', bytes).any(|at| matches!(bytes.get(at + 1), Some(b'{' | b'$')))
-    };
     for object in draft.objects.values_mut() {
         prune_guards::guard(object);
-        let (head, tail) = object.head_and_tail();
-        if head.any_text(&substitutable) || substitutable(tail) {
+        if is_substitutable(&object.body) {
             object.annotate(FLUX_SUBSTITUTE, "disabled");
         }
     }
+}
+
+fn is_substitutable(node: &Node) -> bool {
+    let has_dollars = |text: &str| {
+        let bytes = text.as_bytes();
+        memchr::memchr_iter(b'$', bytes).any(|at| matches!(bytes.get(at + 1), Some(b'{' | b'$')))
+    };
+    if let Some(text) = node.text().or(node.bulk()) {
+        return has_dollars(text);
+    }
+    node.items().iter().any(is_substitutable)
+        || node.entries().any(|(key, value)| has_dollars(key) || is_substitutable(value))
 }
 
 /// Whether Flux would fill in a `${VAR}` in this object.

@@ -9,10 +9,9 @@ use std::sync::Arc;
 
 use compact_str::CompactString;
 
+use super::entries::{Entries, Entry, sort_entries};
 use super::number::Number;
 use crate::diagnostic::Pos;
-
-pub type Entry = (CompactString, Node);
 
 /// A value and where it was read. Under a key, the position is the key's. Equality ignores it.
 #[derive(Clone, Debug, Default)]
@@ -28,8 +27,7 @@ pub enum Value {
     Number(Box<Number>),
     Text(CompactString),
     List(Arc<Vec<Node>>),
-    /// Sorted by key, with no key twice. Most are never changed, so each is one allocation.
-    Map(Arc<[Entry]>),
+    Map(Entries),
 }
 
 /// How a null was written. Equality ignores that.
@@ -73,7 +71,7 @@ impl Node {
     }
 
     pub fn empty_map() -> Self {
-        Value::Map(Arc::default()).into()
+        Value::Map(Entries::Built(Arc::default())).into()
     }
 
     pub fn list(items: impl IntoIterator<Item = impl Into<Node>>) -> Self {
@@ -125,6 +123,14 @@ impl Node {
         match &self.value {
             Value::Text(text) => text,
             _ => "",
+        }
+    }
+
+    /// The YAML of a map that is held as [`Bulk`](super::Bulk). To ask anything else of its entries costs a reading.
+    pub fn bulk(&self) -> Option<&str> {
+        match &self.value {
+            Value::Map(Entries::Written(written)) => Some(&written.text),
+            _ => None,
         }
     }
 
@@ -261,7 +267,7 @@ impl Node {
     pub fn children_mut(&mut self) -> impl Iterator<Item = &mut Node> {
         let (items, entries): (&mut [Node], &mut [Entry]) = match &mut self.value {
             Value::List(items) => (Arc::make_mut(items).as_mut_slice(), &mut []),
-            Value::Map(entries) => (&mut [], Arc::make_mut(entries)),
+            Value::Map(entries) => (&mut [], entries.make_mut()),
             _ => (&mut [], &mut []),
         };
         items.iter_mut().chain(entries.iter_mut().map(|(_, node)| node))
@@ -283,7 +289,7 @@ impl Node {
 
     fn map_mut(&mut self) -> &mut [Entry] {
         match &mut self.value {
-            Value::Map(entries) => Arc::make_mut(entries),
+            Value::Map(entries) => entries.make_mut(),
             _ => &mut [],
         }
     }
@@ -319,28 +325,9 @@ impl Node {
     }
 }
 
-/// Sorts by key. Of two entries with one key the later stays, and `replaced` hears of both, the earlier first.
-pub(super) fn sort_entries(entries: &mut Vec<Entry>, mut replaced: impl FnMut(&Entry, &Entry)) {
-    if entries.is_sorted_by(|a, b| a.0 < b.0) {
-        return;
-    }
-    entries.sort_by(|a, b| a.0.cmp(&b.0));
-    entries.dedup_by(|later, kept| {
-        let same = later.0 == kept.0;
-        if same {
-            replaced(kept, later);
-            std::mem::swap(later, kept);
-        }
-        same
-    });
-}
-
 impl PartialEq for Node {
     fn eq(&self, other: &Self) -> bool {
-        match (&self.value, &other.value) {
-            (Value::Map(own), Value::Map(theirs)) if Arc::ptr_eq(own, theirs) => true,
-            (own, theirs) => own == theirs,
-        }
+        self.value == other.value
     }
 }
 

@@ -9,8 +9,8 @@ use compact_str::{CompactString, ToCompactString};
 use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, Tag};
 
 use super::dialect::Respelled;
-use super::node::{Entry, sort_entries};
-use super::{Node, Value, block, scalar};
+use super::entries::{Entry, sort_entries};
+use super::{Bulk, Node, Value, block, scalar};
 use crate::diagnostic::{Diagnostic, Diagnostics, Id, Place, Pos, Result};
 
 const MAX_DEPTH: usize = 256;
@@ -22,7 +22,11 @@ const MAX_BYTES_READ_AGAIN: usize = 32 << 20;
 
 /// The documents in `text`, less the empty ones.
 pub fn read(text: &str, file: &Place, found: &mut Diagnostics) -> Result<Vec<Node>> {
-    read_from(text, file, 0, found).or_else(|error| {
+    read_around(None, text, file, found)
+}
+
+pub(super) fn read_around(bulk: Option<Bulk>, text: &str, file: &Place, found: &mut Diagnostics) -> Result<Vec<Node>> {
+    block::read(text, 0, bulk).map_or_else(|| read_generally(text, file, 0, found), Ok).or_else(|error| {
         // Kubernetes also takes JSON that is not YAML: objects one after another, or a raw DEL in a string.
         let is_json = error.id == Id::InvalidYaml && text.trim_start().starts_with('{');
         let documents = is_json.then(|| serde_json::Deserializer::from_str(text).into_iter().collect());
@@ -33,7 +37,7 @@ pub fn read(text: &str, file: &Place, found: &mut Diagnostics) -> Result<Vec<Nod
 /// [`read`] for text that is not a file, such as a template's output. Its nodes get no positions, so a diagnostic
 /// about one falls back to the place of the object that holds it.
 pub fn read_unplaced(text: &str) -> Result<Vec<Node>> {
-    let Some(mut documents) = block::read(text, 0) else {
+    let Some(mut documents) = block::read(text, 0, None) else {
         return build(text, &Place::default(), |_| Pos::default(), &mut Diagnostics::default());
     };
     documents.iter_mut().for_each(forget_positions);
@@ -47,10 +51,15 @@ fn forget_positions(node: &mut Node) {
 
 /// [`read`] for text that starts `lines_before` lines into its file.
 pub fn read_from(text: &str, file: &Place, lines_before: usize, found: &mut Diagnostics) -> Result<Vec<Node>> {
-    block::read(text, lines_before).map_or_else(|| read_generally(text, file, lines_before, found), Ok)
+    block::read(text, lines_before, None).map_or_else(|| read_generally(text, file, lines_before, found), Ok)
 }
 
-fn read_generally(text: &str, file: &Place, lines_before: usize, found: &mut Diagnostics) -> Result<Vec<Node>> {
+pub(super) fn read_generally(
+    text: &str,
+    file: &Place,
+    lines_before: usize,
+    found: &mut Diagnostics,
+) -> Result<Vec<Node>> {
     build(text, file, |marker| Pos::new(lines_before + marker.line(), marker.col() + 1), found)
 }
 
@@ -282,16 +291,4 @@ impl Builder {
         let message = format!("nesting in {} is deeper than the limit of {MAX_DEPTH} levels", self.file.file);
         Id::LimitExceeded.at(self.file.at(pos), message, "flatten the document")
     }
-}
-
-/// Panics if the short cut answers other than the general parser does. Returns whether it answered.
-#[cfg(any(test, feature = "fuzzing"))]
-pub fn assert_agrees(text: &str) -> bool {
-    let Some(short) = block::read(text, 0) else { return false };
-    let mut found = Diagnostics::default();
-    let general = read_generally(text, &Place::default(), 0, &mut found);
-    // Equality ignores positions, and `Debug` does not.
-    assert_eq!(format!("{:?}", Ok::<_, ()>(short)), format!("{general:?}"), "{text:?}");
-    assert!(found.sorted().is_empty(), "{text:?}");
-    true
 }

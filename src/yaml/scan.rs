@@ -8,6 +8,12 @@ pub fn any_byte(bytes: &[u8], test: impl Fn(u8) -> bool + Copy) -> bool {
         .unwrap_or_else(|| bytes.iter().any(|byte| test(*byte)))
 }
 
+/// [`any_byte`] for a whole file.
+#[inline]
+pub fn any_of_many(bytes: &[u8], test: impl Fn(u8) -> bool + Copy) -> bool {
+    in_chunks::<256>(bytes, test).unwrap_or_else(|| any_byte(bytes, test))
+}
+
 /// The last chunk overlaps the one before it, so that no byte is left to be tested alone. `None` if there are too few.
 #[inline]
 fn in_chunks<const N: usize>(bytes: &[u8], test: impl Fn(u8) -> bool) -> Option<bool> {
@@ -41,13 +47,13 @@ mod tests {
 
     #[test]
     fn every_position_of_every_length_is_seen() {
-        for length in 0..50 {
+        for length in 0..600 {
             let spaces = vec![b' '; length];
-            assert!(!any_byte(&spaces, is_unusual) && leading_spaces(&spaces) == length);
+            assert!(!any_of_many(&spaces, is_unusual) && leading_spaces(&spaces) == length);
             for position in 0..length {
                 let mut bytes = spaces.clone();
                 bytes[position] = b'\n';
-                assert!(any_byte(&bytes, is_unusual) && leading_spaces(&bytes) == position);
+                assert!(any_of_many(&bytes, is_unusual) && leading_spaces(&bytes) == position);
             }
         }
     }

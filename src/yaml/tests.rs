@@ -154,6 +154,7 @@ fn seeded_documents() -> Vec<Node> {
 fn what_we_write_reads_back_here_and_under_yaml_1_2() {
     for document in seeded_documents() {
         let text = stream([&document]);
+        assert_agrees(text.trim_start_matches("---\n"));
         assert_eq!(parse(&text).unwrap(), std::slice::from_ref(&document), "{text}");
         assert_eq!(serde_yaml::from_str::<Node>(&text).unwrap(), document, "{text}");
     }

@@ -7,12 +7,14 @@ use std::fmt::Write;
 
 use memchr::{memchr, memchr_iter, memchr3_iter};
 
-use super::node::Entry;
+use super::entries::{Entries, Entry};
 use super::scan::{any_byte, is_unusual};
 use super::{Node, Value};
 
 /// YAML allows an implicit key 1024 characters; some readers count bytes.
 const MAX_IMPLICIT_KEY: usize = 1000;
+
+const ROOM_AFTER_BULK: usize = 1024;
 
 /// Appends one document.
 pub fn write(node: &Node, out: &mut String) {
@@ -36,12 +38,13 @@ pub fn inline(text: &str) -> String {
     out
 }
 
+#[inline]
 fn one_line(text: &str, out: &mut String) {
     if style(text) == Style::Plain { out.push_str(text) } else { quote(text, out) }
 }
 
 /// Writes a node whose first line is already indented.
-fn item(node: &Node, depth: usize, out: &mut String) {
+pub(super) fn item(node: &Node, depth: usize, out: &mut String) {
     match &node.value {
         Value::Map(entries) if !entries.is_empty() => map(entries, depth, out),
         Value::List(items) if !items.is_empty() => list(items, depth, out),
@@ -64,33 +67,45 @@ fn map(entries: &[Entry], depth: usize, out: &mut String) {
         if index > 0 {
             indent(depth, out);
         }
-        let start = out.len();
-        if style(key) == Style::Plain {
-            out.push_str(key);
-        } else {
-            quote(key, out);
-        }
-        if out.len() - start > MAX_IMPLICIT_KEY {
-            out.insert_str(start, "? ");
-            out.push('\n');
-            indent(depth, out);
-            out.push_str(": ");
-            item(node, depth + 1, out);
-            continue;
-        }
-        let nested = match &node.value {
-            Value::Map(entries) if !entries.is_empty() => depth + 1,
-            Value::List(items) if !items.is_empty() => depth,
-            _ => {
-                out.push_str(": ");
-                leaf(node, depth + 1, out);
-                continue;
-            }
-        };
-        out.push_str(":\n");
-        indent(nested, out);
-        item(node, nested, out);
+        entry(key, node, depth, out);
     }
+}
+
+/// Writes a key, which is already indented, and its value.
+pub(super) fn entry(key: &str, node: &Node, depth: usize, out: &mut String) {
+    let start = out.len();
+    one_line(key, out);
+    if out.len() - start > MAX_IMPLICIT_KEY {
+        out.insert_str(start, "? ");
+        out.push('\n');
+        indent(depth, out);
+        out.push_str(": ");
+        return item(node, depth + 1, out);
+    }
+    let nested = match &node.value {
+        Value::Map(Entries::Written(written)) if written.depth == depth + 1 => {
+            // With room for the keys that follow, this is copied only once.
+            out.reserve(written.text.len() + ROOM_AFTER_BULK);
+            out.push_str(":\n");
+            return out.push_str(&written.text);
+        }
+        Value::Map(entries) if !entries.is_empty() => depth + 1,
+        Value::List(items) if !items.is_empty() => depth,
+        _ => {
+            out.push_str(": ");
+            return leaf(node, depth + 1, out);
+        }
+    };
+    out.push_str(":\n");
+    indent(nested, out);
+    item(node, nested, out);
+}
+
+/// Writes a key whose entries the caller writes, unless it is too long to stand before a colon.
+pub(super) fn key_of_map(key: &str, out: &mut String) -> Option<()> {
+    let start = out.len();
+    one_line(key, out);
+    (out.len() - start <= MAX_IMPLICIT_KEY).then(|| out.push_str(":\n"))
 }
 
 fn leaf(node: &Node, depth: usize, out: &mut String) {
@@ -109,7 +124,7 @@ fn leaf(node: &Node, depth: usize, out: &mut String) {
     out.push('\n');
 }
 
-fn indent(depth: usize, out: &mut String) {
+pub(super) fn indent(depth: usize, out: &mut String) {
     const SPACES: &str = "                                                                ";
     let mut width = depth * 2;
     while width > SPACES.len() {

@@ -1,5 +1,6 @@
 //! Custom resource definitions: the step from `v1beta1` to `v1`, and the objects that one accepts.
 
+mod bulk;
 mod cel;
 mod fault;
 mod frozen;
@@ -9,6 +10,7 @@ mod schema;
 mod structural;
 mod values;
 
+pub use bulk::{hold_schemas, schemas};
 pub use fault::{Fault, Problem};
 pub use operand::Definitions;
 

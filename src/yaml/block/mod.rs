@@ -5,17 +5,19 @@
 //! must be the general parser's, positions included. A test and a fuzz target hold it to that.
 
 mod flow;
+mod rewrite;
 mod scalars;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
-use compact_str::CompactString;
 use memchr::{memchr, memchr3_iter};
 
-use super::node::{Entry, Null};
-use super::scan::{any_byte, leading_spaces};
+use super::entries::Entry;
+use super::node::Null;
+use super::scan::{any_of_many, leading_spaces};
 use super::write::is_unprintable;
-use super::{Node, Value, scalar};
+use super::{Bulk, Node, Value, scalar};
 use crate::diagnostic::Pos;
 
 /// Well within the general parser's limits, so that only it has to enforce them.
@@ -33,11 +35,8 @@ static IN_WORD: [bool; 256] = {
     table
 };
 
-pub fn read(text: &str, lines_before: usize) -> Option<Vec<Node>> {
-    let bytes = text.as_bytes();
-    let has_controls = any_byte(bytes, |byte| ((byte < b' ') & (byte != b'\n')) | (byte == 0x7F));
-    // Every other unprintable character starts with one of these bytes.
-    if has_controls || memchr3_iter(0xC2, 0xE2, 0xEF, bytes).any(|at| text[at..].starts_with(is_unprintable)) {
+pub fn read(text: &str, lines_before: usize, bulk: Option<Bulk>) -> Option<Vec<Node>> {
+    if has_unprintable(text) {
         return None;
     }
     let mut cursor = Cursor {
@@ -48,6 +47,8 @@ pub fn read(text: &str, lines_before: usize) -> Option<Vec<Node>> {
         depth: 0,
         entries: Vec::new(),
         joined: String::new(),
+        bulk,
+        output: rewrite::Output::default(),
     };
     let mut documents = Vec::new();
     cursor.skip_spaces();
@@ -66,6 +67,13 @@ pub fn read(text: &str, lines_before: usize) -> Option<Vec<Node>> {
     Some(documents)
 }
 
+fn has_unprintable(text: &str) -> bool {
+    let bytes = text.as_bytes();
+    any_of_many(bytes, |byte| ((byte < b' ') & (byte != b'\n')) | (byte == 0x7F))
+        // Every other one starts with one of these bytes.
+        || memchr3_iter(0xC2, 0xE2, 0xEF, bytes).any(|at| text[at..].starts_with(is_unprintable))
+}
+
 /// Between values, it rests on the first character of a line's content.
 struct Cursor<'a> {
     text: &'a str,
@@ -77,6 +85,8 @@ struct Cursor<'a> {
     entries: Vec<Entry>,
     /// Where the lines of a scalar are joined, so that its text is allocated once.
     joined: String,
+    bulk: Option<Bulk<'a>>,
+    output: rewrite::Output<'a>,
 }
 
 impl<'a> Cursor<'a> {
@@ -160,16 +170,23 @@ impl<'a> Cursor<'a> {
         while self.column() == Some(column) && self.depth < MAX_DEPTH {
             let pos = self.pos();
             let key = self.key()?;
-            let value = match self.finish_line().map(|()| self.column()) {
+            let value = match self.finish_line() {
                 None => self.scalar(column)?,
-                Some(Some(next)) if next > column || (next == column && self.at_dash()) => self.node(column)?.value,
-                Some(_) => Value::Null(Null::Blank),
+                Some(()) => self.bulk_map(&key, column).or_else(|| self.value_below(column))?,
             };
-            self.entries.push((key, Node { value, pos }));
+            self.entries.push((key.into(), Node { value, pos }));
         }
         self.depth -= 1;
         let value = self.close_map(start)?;
         (self.column() < Some(column)).then_some(Node { value, pos })
+    }
+
+    /// The value of a key at `column` that has nothing after it on its own line.
+    fn value_below(&mut self, column: usize) -> Option<Value> {
+        match self.column() {
+            Some(next) if next > column || (next == column && self.at_dash()) => Some(self.node(column)?.value),
+            _ => Some(Value::Null(Null::Blank)),
+        }
     }
 
     /// The map whose first entry is at `start`, unless it has a key twice.
@@ -239,13 +256,13 @@ impl<'a> Cursor<'a> {
 
     /// Reads a key that is text, and its colon.
     #[inline]
-    fn key(&mut self) -> Option<CompactString> {
+    fn key(&mut self) -> Option<Cow<'a, str>> {
         let Some(word) = self.word_key() else { return self.unusual_key() };
         self.at += word.len() + 1;
-        matches!(scalar::resolve(word), Ok(None)).then(|| CompactString::new(word))
+        matches!(scalar::resolve(word), Ok(None)).then_some(word.into())
     }
 
-    fn unusual_key(&mut self) -> Option<CompactString> {
+    fn unusual_key(&mut self) -> Option<Cow<'a, str>> {
         let start = self.at;
         let key = if matches!(self.byte(start), b'"' | b'\'') {
             self.quoted(usize::MAX)?
@@ -254,6 +271,6 @@ impl<'a> Cursor<'a> {
             (key != "<<" && scalar::resolve(key).ok()?.is_none()).then_some(key)?.into()
         };
         self.at += 1;
-        (self.byte(self.at - 1) == b':' && self.is_blank(self.at) && self.at - start < MAX_KEY).then(|| key.into())
+        (self.byte(self.at - 1) == b':' && self.is_blank(self.at) && self.at - start < MAX_KEY).then_some(key)
     }
 }
