@@ -2,8 +2,9 @@
 //! repository.
 
 use std::cmp::Ordering;
-use std::collections::HashMap;
-use std::fmt;
+use std::fmt::{self, Write};
+
+use foldhash::HashMap;
 
 use crate::k8s::{Identity, names};
 
@@ -133,7 +134,7 @@ pub fn is_deployment(path: &str) -> bool {
 /// `NN-kind_namespace_name.yaml`, with a hash wherever that alone would not tell two objects apart on every system.
 pub fn file_names(objects: &[Identity]) -> Vec<String> {
     let stems: Vec<(String, bool)> = objects.iter().map(stem).collect();
-    let mut uses: HashMap<&str, usize> = HashMap::new();
+    let mut uses: HashMap<&str, usize> = HashMap::default();
     for (stem, _) in stems.iter().filter(|(_, exact)| *exact) {
         *uses.entry(stem).or_default() += 1;
     }
@@ -151,17 +152,20 @@ pub fn file_names(objects: &[Identity]) -> Vec<String> {
 
 /// The name less its extension, and whether it spells the object's identity exactly.
 fn stem(identity: &Identity) -> (String, bool) {
-    let mut stem = format!("{:02}-", identity.order);
+    let mut stem = String::with_capacity(MAX_STEM);
+    _ = write!(stem, "{:02}-", identity.order);
+    let is_safe = |c: char| matches!(c, 'a'..='z' | '0'..='9' | '-' | '.');
     let mut exact = true;
     let kind = identity.kind.to_ascii_lowercase();
     for (index, part) in
         [&kind, &identity.namespace, &identity.name].into_iter().filter(|part| !part.is_empty()).enumerate()
     {
         stem.extend((index > 0).then_some('_'));
-        for c in part.chars() {
-            let safe = matches!(c, 'a'..='z' | '0'..='9' | '-' | '.');
-            exact &= safe;
-            stem.push(if safe || c.is_ascii_uppercase() { c.to_ascii_lowercase() } else { '-' });
+        if part.chars().all(is_safe) {
+            stem.push_str(part);
+        } else {
+            exact = false;
+            stem.extend(part.chars().map(|c| c.to_ascii_lowercase()).map(|c| if is_safe(c) { c } else { '-' }));
         }
     }
     let exact = exact && stem.len() <= MAX_STEM;

@@ -100,12 +100,14 @@ pub fn has_rule_for(webhook: &Node, request: &Request) -> bool {
 
 fn covers(webhook: &Node, rule: &Node, request: &Request) -> bool {
     let lists = |key: &str, wanted: &str| rule[key].strings().any(|listed| listed == wanted || listed == "*");
+    if !lists("apiGroups", request.group()) {
+        return false;
+    }
     let version = request.api_version.rsplit('/').next().unwrap_or_default();
     // By default a write is converted to a version that the rule names. A built-in kind has no other to speak of.
     let is_converted = webhook["matchPolicy"].str() != "Exact" && !schema::is_builtin_group(request.group());
     let other_scope = if request.is_namespaced() { "Cluster" } else { "Namespaced" };
-    lists("apiGroups", request.group())
-        && (is_converted || lists("apiVersions", version))
+    (is_converted || lists("apiVersions", version))
         && request.operations.iter().any(|operation| lists("operations", operation))
         && rule["resources"].strings().any(|listed| names_resource(listed, request.resource))
         && rule["scope"].str() != other_scope

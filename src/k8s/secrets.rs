@@ -34,6 +34,9 @@ fn visit<'a>(node: &'a Node, each: &mut impl FnMut(&'a Node)) {
 pub fn within(body: &Node) -> Vec<Node> {
     let mut secrets = Vec::new();
     visit(body, &mut |node| {
+        if !node.is_map() {
+            return;
+        }
         if node["kind"].str() == "Secret" && node["apiVersion"].str() == "v1" {
             secrets.push(node.clone());
         }
@@ -83,6 +86,9 @@ pub fn has_variable(secret: &Node) -> bool {
 /// Each text that holds a proxy's address with a login, and the name that the address goes by.
 pub fn proxy_logins(body: &Node) -> Vec<(&str, &Node)> {
     let mut logins = Vec::new();
+    if !body.any_text(&|text| text.as_bytes().contains(&b'@')) {
+        return logins;
+    }
     visit(body, &mut |node| {
         let variable = node.get("value").map(|value| (node["name"].str(), value));
         let flags = node.items().windows(2).map(|pair| (pair[0].str(), &pair[1]));

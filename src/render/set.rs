@@ -1,7 +1,9 @@
 //! Puts a whole cluster together: operators, catalogs and pass-through objects, each object in exactly one folder.
 
 use std::collections::btree_map::Entry;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::{HashMap, HashSet};
 
 use super::gitops::{self, Author};
 use super::{Draft, Reuse, catalog_server, groups, namespaces, prune_guards};
@@ -65,7 +67,7 @@ impl Rendered {
         let Some(input) = self.folders.get_mut(&Folder::Resources) else { return };
         let known: HashSet<Identity> = input.iter().map(Object::identity).collect();
         let newcomers = new.in_folder(&Folder::Resources).iter().filter(|object| !known.contains(&object.identity()));
-        let mut namespaces: HashMap<Identity, &str> = HashMap::new();
+        let mut namespaces: HashMap<Identity, &str> = HashMap::default();
         for object in newcomers {
             namespaces.insert(without_namespace(object.identity()), object.namespace());
         }

@@ -1,7 +1,9 @@
 //! Who holds what, given a set of objects on top of the roles that every cluster has.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock, OnceLock};
+
+use foldhash::{HashMap, HashSet};
 
 use super::GROUP;
 use super::held::{Held, Role, Scope};
@@ -162,7 +164,7 @@ impl<'a> Access<'a> {
     fn parts(&self, role: &'a Object) -> Vec<&'a Object> {
         let mut parts = Vec::new();
         let mut pending = vec![role];
-        let mut seen = HashSet::from([role.name()]);
+        let mut seen = HashSet::from_iter([role.name()]);
         while let Some(role) = pending.pop() {
             parts.push(role);
             let selectors = selectors_of(role);
