@@ -1,10 +1,11 @@
 //! Compares the tree with the directory. `--check` prints the result, and a render applies it.
 
-use std::collections::{BTreeMap, HashSet};
-use std::fs::File;
+use std::collections::BTreeMap;
+use std::fs::{File, read_dir};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use foldhash::HashSet;
 use walkdir::{FileType, WalkDir};
 
 use super::{Files, TEMPORARY, failure, mark};
@@ -60,7 +61,7 @@ impl Plan {
         let states = parallel::map(&entries, |(path, kind)| {
             inspect(files, root, path, *kind).map_err(|error| failure("read", &root.join(path), &error))
         });
-        let mut present = HashSet::new();
+        let mut present = HashSet::default();
         let mut other_sets = BTreeMap::new();
         for ((path, _), state) in entries.iter().zip(states) {
             present.insert(path);
@@ -136,10 +137,9 @@ pub(super) fn file_name(path: &str) -> &str {
 
 /// Everything below `root`, in order. Links are listed, never followed.
 fn list(root: &Path) -> Result<Vec<(String, FileType)>> {
-    if !root.exists() {
+    if !root.exists() || read_dir(root).map_err(|error| failure("use the directory", root, &error))?.next().is_none() {
         return Ok(Vec::new());
     }
-    std::fs::read_dir(root).map_err(|error| failure("use the directory", root, &error))?;
     let mut entries = Vec::new();
     for entry in WalkDir::new(root).min_depth(1).into_iter().filter_entry(|entry| entry.file_name() != ".git") {
         let entry = entry.map_err(|error| failure("read", root, &error.into()))?;

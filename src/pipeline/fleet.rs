@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::flux_path;
 use super::{Cluster, Inputs, Mode, OneBundle, Origin};
 use crate::config::{Config, DEFAULT_NAME, Document, Mirrors, Numbers, Overrides};
-use crate::diagnostic::{Diagnostics, Id, Place};
+use crate::diagnostic::{Diagnostics, Id, Place, Result};
 use crate::k8s::Object;
 use crate::parallel::{self, Work};
 use crate::render::Reuse;
@@ -132,21 +132,17 @@ impl Fleet {
 
     /// An output that is, or is inside, another would be pruned by it, and one that holds input would be read.
     pub fn refuse_overlapping_outputs(&mut self) {
-        let outputs: Vec<_> =
-            self.clusters.iter().map(|cluster| Some(disk::canonical(&cluster.config.output))).collect();
+        let examine = |Cluster { config, .. }: &Cluster| {
+            let output = disk::canonical(&config.output);
+            let verdict = refuse_input_inside(&output, config);
+            (Some(output), verdict)
+        };
+        let (outputs, verdicts): (Vec<_>, Vec<_>) = parallel::map(&self.clusters, examine).into_iter().unzip();
         self.refuse_overlap(&outputs, "output");
         let all: HashSet<&Path> = outputs.iter().flatten().map(PathBuf::as_path).collect();
-        for Cluster { config, found, .. } in &mut self.clusters {
+        for (Cluster { config, found, .. }, verdict) in self.clusters.iter_mut().zip(verdicts) {
             flux_path::check(config, &all, found);
-        }
-        for (Cluster { config, found, .. }, output) in self.clusters.iter_mut().zip(outputs.iter().flatten()) {
-            let inputs = config.sources().chain([Path::new(&*config.place.file)]);
-            if let Some(input) =
-                inputs.into_iter().find(|input| input.canonicalize().is_ok_and(|path| path.starts_with(output)))
-            {
-                let message = format!("{} is inside the output directory {}", input.display(), config.output.display());
-                found.add(Id::OutputOverlap, config.place.clone(), message, "give the output a directory of its own");
-            }
+            found.take(verdict);
         }
     }
 
@@ -203,6 +199,16 @@ impl Fleet {
         });
         (results.into_iter().flatten().collect(), all)
     }
+}
+
+/// `output` is canonical.
+fn refuse_input_inside(output: &Path, config: &Config) -> Result<()> {
+    let mut inputs = config.sources().chain([Path::new(&*config.place.file)]);
+    let Some(input) = inputs.find(|input| input.canonicalize().is_ok_and(|path| path.starts_with(output))) else {
+        return Ok(());
+    };
+    let message = format!("{} is inside the output directory {}", input.display(), config.output.display());
+    Err(Id::OutputOverlap.at(config.place.clone(), message, "give the output a directory of its own"))
 }
 
 fn read_all(inputs: &Inputs, overrides: &Overrides, found: &mut Diagnostics) -> Vec<(Option<Config>, Diagnostics)> {

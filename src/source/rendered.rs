@@ -110,10 +110,11 @@ pub fn inventory(root: &Path, lock: &Lock) -> Inventory {
             .filter_map(|entry| entry.file_name().into_string().ok())
             .filter(|name| !is_hidden(name))
     };
-    files.extend(names(root).filter_map(|folder| read(format!("{folder}/{KUSTOMIZATION}"))));
+    let folders: Vec<String> = names(root).collect();
+    files.extend(folders.iter().filter_map(|folder| read(format!("{folder}/{KUSTOMIZATION}"))));
     let mut inventory = inventory_of(&files);
     let is_known = |folder: &String| layout::is_reserved(folder) || inventory.operator(folder).is_some();
-    let unrecorded: Vec<String> = names(root).filter(|folder| !is_known(folder)).collect();
+    let unrecorded: Vec<String> = folders.into_iter().filter(|folder| !is_known(folder)).collect();
     let paths =
         unrecorded.iter().flat_map(|folder| names(&root.join(folder)).map(move |name| format!("{folder}/{name}")));
     let mut deployments: Vec<File> = paths.filter(|path| is_deployment(path)).filter_map(read).collect();
