@@ -101,6 +101,7 @@ fn a_wildcard_covers_subdomains_and_insecure_allows_plain_http() {
         project.shell(&format!("HTTP_PROXY=http://{0} HTTPS_PROXY=http://{0} olmrender update", registry.host))
     };
     update("blocked = true").fails("registry").says("is blocked");
+    update("Blocked = true").fails("registry").says("is blocked");
     update("insecure = true").ok();
     assert!(registry.requests()[0].starts_with("GET http://eu.images.invalid/v2/team/app/"));
     update(&format!("[[registry.mirror]]\nlocation = '{}'", registry.host)).ok();
@@ -125,6 +126,7 @@ fn a_faulty_file_stops_a_pull_with_its_line_and_nothing_else() {
         ("\n[[registry]\n", ":2:"),
         ("[[registry]]\nlocation = 'a.invalid'\nblocked = 'yes'", ":3:"),
         ("[[registry]]\nblocked = true", "has no `location`"),
+        ("[[Registry]]\nlocation = 'a.test'\n[[registry]]\nlocation = 'b.test'", "in other letter case"),
         ("[[registry]]\nlocation = 'https://a.invalid'", "no scheme"),
         ("[[registry]]\nprefix = '*.a.invalid/team'", "a domain alone"),
         (

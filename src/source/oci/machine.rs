@@ -1,11 +1,13 @@
 //! What this machine's `registries.conf` says of where images are pulled from. It is read as Podman reads it.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use serde::Deserialize;
 use toml::Spanned;
+use toml::de::{DeTable, DeValue, Deserializer};
 
 use crate::diagnostic::{Diagnostic, Id, Place, Pos, Result};
 use crate::k8s::image;
@@ -161,12 +163,35 @@ fn read_file(path: &Path) -> Result<(Vec<Rule>, Option<Vec<String>>)> {
     let text = yaml::decode(&bytes, &whole)?;
     let breaks: Vec<usize> = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
     let place = |offset: usize| whole.at(Pos::new(breaks.partition_point(|at| *at < offset) + 1, 1));
-    let file: File = toml::from_str(&text)
-        .map_err(|error| invalid(error.span().map_or(whole.clone(), |span| place(span.start)), error.message()))?;
+    let refuse =
+        |error: toml::de::Error| invalid(error.span().map_or(whole.clone(), |span| place(span.start)), error.message());
+    let mut document = DeTable::parse(&text).map_err(refuse)?;
+    lower_keys(document.get_mut())
+        .map_err(|key| invalid(place(key.start), "this key is also there in other letter case"))?;
+    let file = File::deserialize(Deserializer::from(document)).map_err(refuse)?;
     let tables = file.registry.into_iter().map(|table| (place(table.span().start), table.into_inner()));
     let listed = first_format(&file.registries).map(|table| (whole.clone(), table));
     let rules = tables.chain(listed).map(|(place, table)| Rule::new(table, place));
     Ok((rules.collect::<Result<_>>()?, file.credential_helpers))
+}
+
+/// Podman takes a key in any letter case, so `Blocked = true` blocks. Fails with a key that is there in two cases.
+fn lower_keys(table: &mut DeTable) -> std::result::Result<(), Range<usize>> {
+    fn lower_within(value: &mut Spanned<DeValue>) -> std::result::Result<(), Range<usize>> {
+        match value.get_mut() {
+            DeValue::Table(table) => lower_keys(table),
+            DeValue::Array(items) => items.iter_mut().try_for_each(lower_within),
+            _ => Ok(()),
+        }
+    }
+    for (key, mut value) in std::mem::take(table) {
+        lower_within(&mut value)?;
+        let lowered = Spanned::new(key.span(), key.get_ref().to_ascii_lowercase().into());
+        if table.insert(lowered, value).is_some() {
+            return Err(key.span());
+        }
+    }
+    Ok(())
 }
 
 /// The blocked registries come first, so that they win over those that are insecure too.
