@@ -179,20 +179,26 @@ fn input_namespaces(config: &Config, resolved: &Resolved) -> Vec<Object> {
     config.resources.iter().filter(|object| object.is_namespace() && names.contains(object.name())).cloned().collect()
 }
 
+/// What this bundle cannot watch of that, in words.
+pub fn unsupported(watch: &Watch, resolved: &Resolved) -> Option<&'static str> {
+    let lacks = |mode| !resolved.bundle.csv.supports(mode);
+    match watch {
+        Watch::All if lacks(InstallMode::All) => Some("all namespaces"),
+        Watch::Own if lacks(InstallMode::Own) => Some("its own namespace"),
+        Watch::Namespaces(list) if list.len() == 1 && lacks(InstallMode::Single) => Some("one other namespace"),
+        Watch::Namespaces(list) if list.len() > 1 && lacks(InstallMode::Multi) => Some("several namespaces"),
+        Watch::Namespaces(list) if list.contains(&resolved.operator.namespace) && lacks(InstallMode::Own) => {
+            Some("its own namespace")
+        }
+        _ => None,
+    }
+}
+
 fn supported_watch(resolved: &Resolved) -> Result<Watch> {
     let operator = &resolved.operator;
     let csv = &resolved.bundle.csv;
     let watch = resolved.watch.watch.clone();
-    let refused = match &watch {
-        Watch::All if !csv.supports(InstallMode::All) => "all namespaces",
-        Watch::Own if !csv.supports(InstallMode::Own) => "its own namespace",
-        Watch::Namespaces(list) if list.len() == 1 && !csv.supports(InstallMode::Single) => "one other namespace",
-        Watch::Namespaces(list) if list.len() > 1 && !csv.supports(InstallMode::Multi) => "several namespaces",
-        Watch::Namespaces(list) if list.contains(&operator.namespace) && !csv.supports(InstallMode::Own) => {
-            "its own namespace"
-        }
-        _ => return Ok(watch),
-    };
+    let Some(refused) = unsupported(&watch, resolved) else { return Ok(watch) };
     let spellings = [
         (InstallMode::All, "`watch: all`"),
         (InstallMode::Own, "`watch: own`"),

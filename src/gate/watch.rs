@@ -2,9 +2,8 @@
 
 use super::Write;
 use crate::baseline::{Baseline, Inventory};
-use crate::bundle::InstallMode;
-use crate::config::Watch;
 use crate::diagnostic::{Diagnostics, Id};
+use crate::install;
 use crate::resolve::Resolved;
 
 pub(super) fn guard(write: &Write, found: &mut Diagnostics) {
@@ -24,13 +23,7 @@ pub fn check(old: &Inventory, operators: &[Resolved], found: &mut Diagnostics) {
         let message =
             format!("{name} has no stated `watch`, and what it watches would change from {before} to {after}");
         let entry = if resolved.is_dependency() { "an `operators` entry for it" } else { "its entry of `operators`" };
-        let csv = &resolved.bundle.csv;
-        let can_stay = match before {
-            Watch::All => csv.supports(InstallMode::All),
-            Watch::Own => csv.supports(InstallMode::Own),
-            Watch::Namespaces(_) => true,
-        };
-        let help = if can_stay {
+        let help = if install::unsupported(before, resolved).is_none() {
             format!("write `watch: {before}` in {entry} to keep that, or `watch: {after}` to change it")
         } else {
             format!("this version cannot keep that; write `watch: {after}` in {entry}, or stay at the old one")

@@ -36,6 +36,12 @@ fn an_unstated_watch_may_not_change() {
         .says("op changes its watch from own to all");
     project.bundle("bundle", &modes("3.0.0", &["OwnNamespace"])).operator("bundle", json!({}));
     project.run("render").fails("watch-changed").says("`watch: own`").never_says("`watch: all`");
+    project
+        .bundle("bundle", &modes("3.0.0", &["SingleNamespace"]))
+        .operator("bundle", json!({"watch": ["a"]}))
+        .render();
+    project.bundle("bundle", &modes("4.0.0", &["OwnNamespace"])).operator("bundle", json!({}));
+    project.run("render").fails("watch-changed").says("this version cannot keep that");
 }
 
 #[test]
