@@ -56,6 +56,7 @@ mod slips;
 mod steps;
 mod summary;
 mod sync;
+mod sync_order;
 mod tighten;
 mod units;
 mod webhooks;
