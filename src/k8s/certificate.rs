@@ -7,9 +7,6 @@ use pem::Pem;
 use x509_cert::Certificate;
 use x509_cert::der::{DateTime, Decode};
 
-use super::Object;
-use crate::yaml::Node;
-
 /// Long enough for a change to pass review and reach every cluster of a fleet.
 const NOTICE: Duration = Duration::from_hours(90 * 24);
 
@@ -18,15 +15,6 @@ pub fn decode(encoded: &str) -> Vec<Pem> {
     let text = BASE64_STANDARD.decode(encoded).unwrap_or_default();
     let blocks = pem::parse_many(text).unwrap_or_default();
     blocks.into_iter().filter(|block| block.tag() == "CERTIFICATE").collect()
-}
-
-/// Each place in which this object says how to call a webhook, a conversion or an APIService.
-pub fn clients(object: &Object) -> Vec<&Node> {
-    match object.kind() {
-        "CustomResourceDefinition" => vec![object.spec().path(&["conversion", "webhook", "clientConfig"])],
-        "APIService" => vec![object.spec()],
-        _ => object.body["webhooks"].items().iter().map(|webhook| &webhook["clientConfig"]).collect(),
-    }
 }
 
 /// The last moment at which a certificate is valid.

@@ -116,9 +116,8 @@ impl Object {
     }
 
     /// Of a CRD.
-    pub fn storage_version(&self) -> &str {
-        let stored = self.spec()["versions"].items().iter().find(|version| version["storage"].is_true());
-        stored.map_or("", |version| version["name"].str())
+    pub fn storage_version(&self) -> Option<&str> {
+        super::crd::storage_version(self.spec())
     }
 
     pub fn has_injected_ca(&self) -> bool {

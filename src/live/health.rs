@@ -3,8 +3,8 @@
 use std::time::{Duration, SystemTime};
 
 use crate::diagnostic::listed;
-use crate::k8s::Object;
-use crate::k8s::certificate::{self, Expiry};
+use crate::k8s::certificate::Expiry;
+use crate::k8s::{Object, admission};
 use crate::yaml::Node;
 
 /// For a certificate that something renews, and that may be made to last only a few months.
@@ -91,12 +91,8 @@ fn establishment(crd: &Object) -> Option<Sign> {
         .or_else(|| (!is_established).then(|| Sign::UnderWay("is not established".into())))
 }
 
-pub fn storage_version(crd: &Object) -> Option<&str> {
-    crd.spec()["versions"].items().iter().find(|version| version["storage"].is_true())?["name"].text()
-}
-
 fn old_versions(crd: &Object) -> Option<Sign> {
-    let current = storage_version(crd);
+    let current = crd.storage_version();
     let old: Vec<&str> = crd.body["status"]["storedVersions"].strings().filter(|it| Some(*it) != current).collect();
     let words = format!("lists {} in status.storedVersions, so no upgrade can drop that yet", listed(&old));
     (!old.is_empty()).then_some(Sign::Notice(words))
@@ -123,7 +119,7 @@ fn renewal(certificate: &Object, now: SystemTime) -> Option<Sign> {
 /// The CA by which the API server knows a webhook, a conversion or an APIService.
 fn trust(caller: &Object, now: SystemTime) -> Option<Sign> {
     let is_injected = INJECTORS.iter().any(|key| caller.annotations().get(key).is_some());
-    let clients = certificate::clients(caller).into_iter().filter(|client| client["service"].is_map());
+    let clients = admission::client_configs(caller).into_iter().filter(|client| client["service"].is_map());
     let bundles: Vec<&str> = clients.map(|client| client["caBundle"].str()).collect();
     if is_injected && bundles.contains(&"") {
         return Some(Sign::Notice("has not been given its CA, and calls to the operator fail until it is".into()));

@@ -5,7 +5,8 @@ use pem::{EncodeConfig, LineEnding, Pem};
 
 use super::running::Running;
 use crate::k8s::Object;
-use crate::k8s::certificate::{Expiry, clients, decode};
+use crate::k8s::admission::client_configs;
+use crate::k8s::certificate::{Expiry, decode};
 use crate::yaml::Node;
 
 /// The `caBundle` of each webhook, conversion or APIService of this object that calls the Service.
@@ -13,7 +14,7 @@ pub fn bundles_for<'a>(client: &'a Object, namespace: &str, service: &str) -> Ve
     let calls_it = |config: &&Node| {
         config["service"]["namespace"].str() == namespace && config["service"]["name"].str() == service
     };
-    clients(client).into_iter().filter(calls_it).map(|config| &config["caBundle"]).collect()
+    client_configs(client).into_iter().filter(calls_it).map(|config| &config["caBundle"]).collect()
 }
 
 /// The CAs that the API server trusts for this Service now.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::live::{CSV, Live, Target};
 use super::running::Surface;
 use crate::bundle::Requirement;
-use crate::k8s::{Identity, Object, certificate};
+use crate::k8s::{Identity, Object, admission};
 
 /// Objects by a namespace and a name in it.
 pub type ByName = BTreeMap<(String, String), Vec<Identity>>;
@@ -48,7 +48,7 @@ impl Index {
         for object in live.objects() {
             index.is_openshift |=
                 object.group() == "config.openshift.io" || object.namespace() == "openshift-marketplace";
-            for service in certificate::clients(object).into_iter().map(|client| &client["service"]) {
+            for service in admission::client_configs(object).into_iter().map(|client| &client["service"]) {
                 file(&mut index.callers, service["namespace"].str(), service["name"].str(), object);
             }
             if object.kind().ends_with("WebhookConfiguration") {

@@ -6,6 +6,7 @@ use super::side::CRD;
 use super::{Change, Class, Finding, Harm, Side, Subject, restated};
 use crate::diagnostic::listed;
 use crate::k8s::Object;
+use crate::k8s::crd::storage_version;
 use crate::yaml::Node;
 
 const LIST_TYPE: &str = "x-kubernetes-list-type";
@@ -54,10 +55,6 @@ struct Comparison<'a> {
     /// Whether the comparison is under `.status`, which the operator writes and users do not.
     is_status: bool,
     findings: &'a mut Vec<Finding>,
-}
-
-fn storage_version(spec: &Node) -> Option<&str> {
-    spec["versions"].items().iter().find(|version| version["storage"].is_true())?["name"].text()
 }
 
 impl Comparison<'_> {

@@ -76,7 +76,7 @@ impl<'a> Input<'a> {
         let mut of_group = self.among(spec["group"].str(), None);
         if caller.is_crd() && caller.has_conversion_webhook() {
             let is_converted = |object: &&Object| {
-                object.kind() == spec["names"]["kind"].str() && object.version() != caller.storage_version()
+                object.kind() == spec["names"]["kind"].str() && Some(object.version()) != caller.storage_version()
             };
             return Some((of_group.find(is_converted)?, "the conversion webhook"));
         }

@@ -81,7 +81,7 @@ pub fn for_conflicts(config: &Config, old: &Rendered, new: &Rendered) -> Vec<Str
 
 /// The server keeps a version on its list of stored ones until someone takes it off, even with no object in it.
 fn for_stored_version(before: &Object, after: &Object) -> Option<String> {
-    let stored = before.storage_version();
+    let stored = before.storage_version().unwrap_or_default();
     let mut versions = after.spec()["versions"].items().iter();
     let is_dropped = after.is_crd() && versions.all(|version| version["name"].str() != stored);
     let name = after.name();

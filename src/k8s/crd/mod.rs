@@ -19,6 +19,10 @@ use crate::yaml::{Node, map};
 
 const APPROVAL: &str = "api-approved.kubernetes.io";
 
+pub fn storage_version(spec: &Node) -> Option<&str> {
+    spec["versions"].items().iter().find(|version| version["storage"].is_true())?["name"].text()
+}
+
 /// Rewrites a `v1beta1` CRD as a `v1` one that stores the same objects.
 pub fn convert(crd: &mut Object) {
     crd.body.set("apiVersion", "apiextensions.k8s.io/v1");

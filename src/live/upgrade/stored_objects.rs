@@ -4,7 +4,6 @@ use super::{Results, Scene, serves, stored_versions, versions};
 use crate::diagnostic::{Result, counted};
 use crate::k8s::Object;
 use crate::k8s::crd::{Definitions, Fault, Problem};
-use crate::live::health::storage_version;
 use crate::live::reader::Collection;
 use crate::review::{Change, Class, Finding, Subject};
 use crate::yaml::Node;
@@ -28,12 +27,12 @@ fn differs(live: &Object, new: &Object) -> bool {
 }
 
 fn converts(live: &Object, new: &Object) -> bool {
-    [live, new].iter().any(|crd| crd.spec()["conversion"]["strategy"].str() == "Webhook")
+    [live, new].iter().any(|crd| crd.has_conversion_webhook())
 }
 
 /// The version to read the objects in, and those of the new CRD that they must then fit.
 fn versions_to_check<'a>(live: &'a Object, new: &'a Object) -> Option<(&'a str, Vec<&'a str>)> {
-    let (stored, will_store) = (storage_version(live), storage_version(new));
+    let (stored, will_store) = (live.storage_version(), new.storage_version());
     let mut readable = stored.into_iter().chain(will_store).chain(versions(live)).filter(|it| serves(live, it));
     if converts(live, new) {
         return readable.find(|version| serves(new, version)).map(|version| (version, vec![version]));

@@ -5,7 +5,6 @@ use serde_json::json;
 use super::{Results, Scene, serves, shell_word, versions};
 use crate::diagnostic::Result;
 use crate::k8s::Object;
-use crate::live::health::storage_version;
 use crate::review::{Change, Class, Finding, Remedy, Subject};
 
 #[expect(clippy::unnecessary_wraps, reason = "every check has this type")]
@@ -28,13 +27,13 @@ pub fn dropped<'a>(live: &'a Object, new: &'a Object) -> impl Iterator<Item = &'
 /// The version that the remedy stores the objects in.
 pub fn kept_version<'a>(live: &'a Object, new: &'a Object) -> Option<&'a str> {
     let is_kept = |version: &&str| serves(live, version) && versions(new).any(|name| name == *version);
-    storage_version(live).into_iter().chain(storage_version(new)).chain(versions(new)).find(is_kept)
+    live.storage_version().into_iter().chain(new.storage_version()).chain(versions(new)).find(is_kept)
 }
 
 /// Stores every object anew in a version that both CRDs have, and only then takes the others off the list.
 fn remedy(kubectl: &str, live: &Object, new: &Object) -> Remedy {
     let name = live.name();
-    let current = storage_version(live);
+    let current = live.storage_version();
     let Some(target) = kept_version(live, new) else {
         let advice = "The two CRDs have no version in common. Upgrade through a release that has both. Otherwise save \
                       the objects, delete the CRD, which deletes them, and make them again after the sync";
