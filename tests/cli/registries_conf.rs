@@ -126,7 +126,6 @@ fn a_faulty_file_stops_a_pull_with_its_line_and_nothing_else() {
         ("\n[[registry]\n", ":2:"),
         ("[[registry]]\nlocation = 'a.invalid'\nblocked = 'yes'", ":3:"),
         ("[[registry]]\nblocked = true", "has no `location`"),
-        ("[[Registry]]\nlocation = 'a.test'\n[[registry]]\nlocation = 'b.test'", "in other letter case"),
         ("[[registry]]\nlocation = 'https://a.invalid'", "no scheme"),
         ("[[registry]]\nprefix = '*.a.invalid/team'", "a domain alone"),
         (
@@ -137,6 +136,8 @@ fn a_faulty_file_stops_a_pull_with_its_line_and_nothing_else() {
     for (text, words) in faults {
         project.write(USERS, text).run("render").fails("registry").says("registries.conf").says(words);
     }
+    project.write(USERS, "[[registry]]\nlocation = 'a.invalid'\n[[Registry]]\nlocation = 'b.invalid'");
+    project.run("render").fails("registry").says("in two ways").says("1 | [[registry]]").says("3 | [[Registry]]");
     assert_eq!(registry.requests(), [""; 0]);
     Project::with(&Bundle::app(), json!({})).write(USERS, "[").render();
     let saved_on_windows = format!("\u{feff}[[registry]]\r\nlocation = \"{}\"\r\nblocked = true\r\n", registry.host);

@@ -1,7 +1,6 @@
 //! What this machine's `registries.conf` says of where images are pulled from. It is read as Podman reads it.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -166,8 +165,10 @@ fn read_file(path: &Path) -> Result<(Vec<Rule>, Option<Vec<String>>)> {
     let refuse =
         |error: toml::de::Error| invalid(error.span().map_or(whole.clone(), |span| place(span.start)), error.message());
     let mut document = DeTable::parse(&text).map_err(refuse)?;
-    lower_keys(document.get_mut())
-        .map_err(|key| invalid(place(key.start), "this key is also there in other letter case"))?;
+    lower_keys(document.get_mut()).map_err(|Twins(one, other)| {
+        let message = format!("{} spells one key in two ways, and one would hide the other", whole.file);
+        Id::Registry.at(place(one), message, "write the key in lower case on both lines").clashing_with(&place(other))
+    })?;
     let file = File::deserialize(Deserializer::from(document)).map_err(refuse)?;
     let tables = file.registry.into_iter().map(|table| (place(table.span().start), table.into_inner()));
     let listed = first_format(&file.registries).map(|table| (whole.clone(), table));
@@ -175,9 +176,12 @@ fn read_file(path: &Path) -> Result<(Vec<Rule>, Option<Vec<String>>)> {
     Ok((rules.collect::<Result<_>>()?, file.credential_helpers))
 }
 
-/// Podman takes a key in any letter case, so `Blocked = true` blocks. Fails with a key that is there in two cases.
-fn lower_keys(table: &mut DeTable) -> std::result::Result<(), Range<usize>> {
-    fn lower_within(value: &mut Spanned<DeValue>) -> std::result::Result<(), Range<usize>> {
+/// The offsets of two keys of one table that differ only in letter case.
+struct Twins(usize, usize);
+
+/// Podman takes a key in any letter case, so `Blocked = true` blocks.
+fn lower_keys(table: &mut DeTable) -> std::result::Result<(), Twins> {
+    fn lower_within(value: &mut Spanned<DeValue>) -> std::result::Result<(), Twins> {
         match value.get_mut() {
             DeValue::Table(table) => lower_keys(table),
             DeValue::Array(items) => items.iter_mut().try_for_each(lower_within),
@@ -187,9 +191,10 @@ fn lower_keys(table: &mut DeTable) -> std::result::Result<(), Range<usize>> {
     for (key, mut value) in std::mem::take(table) {
         lower_within(&mut value)?;
         let lowered = Spanned::new(key.span(), key.get_ref().to_ascii_lowercase().into());
-        if table.insert(lowered, value).is_some() {
-            return Err(key.span());
+        if let Some((other, _)) = table.get_key_value(&lowered) {
+            return Err(Twins(other.span().start, key.span().start));
         }
+        table.insert(lowered, value);
     }
     Ok(())
 }
