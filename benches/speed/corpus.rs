@@ -5,12 +5,14 @@ use crate::support::*;
 
 /// How many copies of its output a render may cost.
 const MOST_COPIES: f64 = 2.5;
+/// A render is longer than a copy, so on a shared host it takes more rounds until nothing disturbs one.
+const ROUNDS: usize = 15;
 
 pub fn whole() {
     let project = Project::new();
     let operators = corpus_operators();
     let is_met = |[ours, copy]: &[Cost; 2]| ours.seconds / copy.seconds <= MOST_COPIES;
-    let [ours, copy] = compare_until(7, is_met, |round| {
+    let [ours, copy] = compare_until(ROUNDS, is_met, |round| {
         let configs: Vec<String> = operators.keys().map(|name| format!("{round}/{name}/olmrender.yaml")).collect();
         for (config, operator) in configs.iter().zip(operators.values()) {
             project.write(config, serde_yaml::to_string(&operator_set(json!({"operators": [operator]}))).unwrap());
